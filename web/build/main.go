@@ -31,39 +31,55 @@ func main() {
 
 func build() error {
 	path := filepath.Join(dist, "lanyard.wasm")
-	_ = os.Remove(path) // The compiler would take it for up to date, and keep it.
-	args := []string{"build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-gcflags=all=-l"}
-	for _, pattern := range inlined {
-		args = append(args, "-gcflags="+pattern+"=")
-	}
-	compile := exec.Command("go", append(args, "-o", path, "./web/wasm")...)
-	compile.Env, compile.Stderr = append(os.Environ(), "GOOS=js", "GOARCH=wasm"), os.Stderr
-	if err := compile.Run(); err != nil {
-		return err
-	}
-	root, err := exec.Command("go", "env", "GOROOT").Output()
-	if err != nil {
-		return err
-	}
-	loader, err := os.ReadFile(filepath.Join(strings.TrimSpace(string(root)), "lib", "wasm", "wasm_exec.js"))
-	if err != nil {
+	if err := compile("./web/wasm", path); err != nil {
 		return err
 	}
 	wasm, err := os.ReadFile(path)
-	if err == nil {
-		wasm, err = joinSegments(wasm)
+	if err != nil {
+		return err
 	}
+	folder, err := loaderFolder()
+	if err != nil {
+		return err
+	}
+	loader, err := os.ReadFile(filepath.Join(folder, "wasm_exec.js"))
 	if err != nil {
 		return err
 	}
 	var packed bytes.Buffer
 	zip, _ := gzip.NewWriterLevel(&packed, gzip.BestCompression) // The level is valid.
 	_, err = zip.Write(wasm)
-	err = errors.Join(err, zip.Close(), os.WriteFile(path, wasm, 0o644),
-		os.WriteFile(path+".gz", packed.Bytes(), 0o644), os.WriteFile(filepath.Join(dist, "wasm_exec.js"), loader, 0o644))
+	err = errors.Join(err, zip.Close(), os.WriteFile(path+".gz", packed.Bytes(), 0o644), os.WriteFile(filepath.Join(dist, "wasm_exec.js"), loader, 0o644))
 	if err != nil {
 		return err
 	}
 	fmt.Printf("%s: %.2f MB, %.2f MB gzipped\n", path, float64(len(wasm))/1e6, float64(packed.Len())/1e6)
 	return nil
+}
+
+// compile writes a main package to path, as small as it gets.
+func compile(pkg, path string) error {
+	_ = os.Remove(path) // The compiler would take it for up to date, and keep it.
+	args := []string{"build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-gcflags=all=-l"}
+	for _, pattern := range inlined {
+		args = append(args, "-gcflags="+pattern+"=")
+	}
+	cmd := exec.Command("go", append(args, "-o", path, pkg)...)
+	cmd.Env, cmd.Stderr = append(os.Environ(), "GOOS=js", "GOARCH=wasm"), os.Stderr
+	if err := cmd.Run(); err != nil {
+		return err
+	}
+	wasm, err := os.ReadFile(path)
+	if err == nil {
+		wasm, err = shrink(wasm)
+	}
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, wasm, 0o644)
+}
+
+func loaderFolder() (string, error) {
+	root, err := exec.Command("go", "env", "GOROOT").Output()
+	return filepath.Join(strings.TrimSpace(string(root)), "lib", "wasm"), err
 }

@@ -14,10 +14,10 @@ const (
 	opEnd       = 0x0b
 )
 
-// joinSegments rewrites a module's initial memory as one segment. Go's linker leaves out
-// each run of zeros, which takes tens of thousands of segments. Zeros cost gzip almost
-// nothing, while those segments' addresses cost it a lot.
-func joinSegments(module []byte) ([]byte, error) {
+// shrink rewrites a module's initial memory as one segment, without line numbers. Go's
+// linker leaves out each run of zeros, which takes tens of thousands of segments. Zeros
+// cost gzip almost nothing, while those segments' addresses cost it a lot.
+func shrink(module []byte) ([]byte, error) {
 	in := &reader{rest: module}
 	out := bytes.Clone(in.take(headerBytes))
 	for len(in.rest) > 0 && in.err == nil {
@@ -75,5 +75,6 @@ func (r *reader) joined() []byte {
 		memory = append(memory, make([]byte, max(0, address+len(data)-len(memory)))...)
 		copy(memory[address:], data)
 	}
+	dropLines(memory)
 	return append(binary.AppendUvarint([]byte{1, 0, opConst, 0, opEnd}, uint64(len(memory))), memory...)
 }
