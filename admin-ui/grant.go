@@ -28,8 +28,8 @@ func (c *call) grantForm() grantForm {
 }
 
 func (f grantForm) parse() (g wire.Grant, err error) {
-	if g.Subject.Kind = wire.SubjectKind(f.Kind); g.Subject.Kind != wire.Everyone {
-		g.Subject.Name, g.Subject.Provider = f.Name, f.Provider
+	if g.Subject = (wire.Subject{Kind: wire.SubjectKind(f.Kind), Provider: f.Provider}); g.Subject.Kind != wire.Everyone {
+		g.Subject.Name = f.Name
 	}
 	if g.Role, err = certs.ParseRole(f.Role); err != nil {
 		return g, wire.Errorf(wire.CodeBadRequest, "%v", err)

@@ -54,7 +54,7 @@ func TestGrantExplainAndHistory(t *testing.T) {
 			text, _, _ = strings.Cut(text, "Every grant that")
 			return text
 		}
-		if then := writersOn(firstDay); !strings.Contains(then, "Everyone who can log in Writer") || !strings.Contains(then, "by ada@corp.example") ||
+		if then := writersOn(firstDay); !strings.Contains(then, "Everyone at corp Writer") || !strings.Contains(then, "by ada@corp.example") ||
 			!strings.Contains(then, "that day lee@corp.example") || strings.Contains(then, "design") {
 			t.Errorf("on the first day: %s", then)
 		}
@@ -197,7 +197,7 @@ func TestOrganisationSettings(t *testing.T) {
 	admin.post("/admin/events/retention?days=30").is(http.StatusOK, "kept for 30 days")
 	admin.post("/admin/events/retention?days=-1").is(http.StatusBadRequest)
 	admin.post("/admin/lists/creators/add?idp=corp&kind=group&name=eng").is(http.StatusOK, "group eng at corp")
-	admin.get("/admin/rooms/"+s.LogIn("kim").CreateRoom("Plan").Name).is(http.StatusOK, "SSO.", "Up to date").lacks("Everyone who")
+	admin.get("/admin/rooms/"+s.LogIn("kim").CreateRoom("Plan").Name).is(http.StatusOK, "SSO.", "Up to date").lacks(">Everyone<")
 	if got := must(s.Policy.Settings(s.View())); got.EveryoneRole != certs.None || got.EventDays != 30 || len(got.RoomCreators) != 1 {
 		t.Errorf("the settings are %+v", got)
 	}

@@ -19,7 +19,7 @@ type choice[Value any] struct {
 }
 
 var defaultRoles = []choice[certs.Role]{
-	{certs.Writer, "Writer", "Anyone who has the file and can log in may edit."},
+	{certs.Writer, "Writer", "Those who have the file may edit."},
 	{certs.Commenter, "Commenter", "They may read and comment. The owner names the writers."},
 	{certs.Reader, "Reader", "They may follow the room, and change nothing."},
 	{certs.None, "No access", "A new room is closed until its owner adds grants."},

@@ -110,6 +110,7 @@ func providerFields(c *idp.Config) []field {
 		},
 		rarely(
 			duration("max_login_age", "Longest login", "The default is 30 days if the provider gives refresh tokens, and 8 hours if not.", &c.MaxLoginAge),
+			text("previous_issuer", "Previous issuer", "Only if the provider has moved. Its people and their grants then pass to the new issuer.", &c.PreviousIssuer),
 			checkbox("trust_unverified_email", "Trust addresses that are not marked as verified", "Only if people cannot edit their own address at the provider.", &c.TrustUnverifiedEmail),
 			checkbox("require_provisioning", "Require SCIM provisioning", "Refuse people whom SCIM has not created.", &c.RequireProvisioning),
 			checkbox("logout_ends_all", "A logout ends all of a person's logins", "Otherwise it ends only the session that the provider names.", &c.LogoutEndsAll),

@@ -87,7 +87,7 @@ func enableProvider(c *call) (confirmation, error) {
 	}
 	q := confirmation{
 		Title: "Switch " + p.Config.DisplayName + " on?", Button: "Switch on", Harmless: true, Back: path,
-		Text: []string{"Everyone whom it signs in and its settings admit can then log in, and counts as “everyone” in each room."},
+		Text: []string{"Everyone whom it signs in and its settings admit can then log in. A room that was made at another provider stays closed to them until its owner adds a grant."},
 		do:   func() error { return c.finish(c.storeProvider(p.Config, true), path, p.Config.DisplayName+" is on.") },
 	}
 	trial, err := c.g.Access.LastTrial(c.view(), c.visitor.tester(), p.Config)
@@ -110,7 +110,7 @@ func deleteProvider(c *call) (confirmation, error) {
 	p, path, err := c.provider()
 	return confirmation{
 		Title: "Delete " + p.Config.DisplayName + "?", Button: "Delete provider", Back: path,
-		Text: []string{"This ends every login through it, and erases its settings and secrets. Its people and their grants stay, and would belong to a later provider of the same name."},
+		Text: []string{"This ends every login through it, and erases its settings and secrets. Its people and their grants stay, so its name is kept for the same issuer."},
 		do: func() error {
 			return c.finish(c.g.Directory.DeleteProvider(c.Request().Context(), c.visitor.actor, p.Config.Name), providersPage, p.Config.DisplayName+" is deleted.")
 		},

@@ -656,7 +656,7 @@ components:
       properties:
         kind: {enum: [everyone, group, user]}
         name: {type: string, description: "A group's exact name, or an email address in any case"}
-        provider: {type: string, description: "A group or an address counts at this provider alone. Needed if there are several, unless the room's grants or the providers' `allowed_domains` leave one for the address."}
+        provider: {type: string, description: "A grant counts at this provider alone. For everyone, the default is the provider of the room's creator. Otherwise it is needed if there are several, unless the room's grants or the providers' `allowed_domains` leave one for the address."}
     Grant:
       type: object
       required: [subject, role]

@@ -19,6 +19,9 @@ func addPartner(t *testing.T, s *server, domains ...string) {
 		testidp.Person{Subject: "eve", Email: "lee@corp.example", Groups: []string{"it"}}, testidp.Person{Subject: "pat", Email: "pat@partner.example"})
 	config := partner.Register(s.Address, "partner")
 	config.AllowedDomains = domains
+	if before := must(s.Providers.Find(s.View(), "partner")); before != nil {
+		config.PreviousIssuer = before.Config.OIDC.Issuer
+	}
 	ok(t, s.Directory.SaveProvider(t.Context(), operator, config, true))
 }
 
@@ -60,6 +63,7 @@ func TestPartnerCannotSignUnderAStaffAddress(t *testing.T) {
 			return must(room.Secret.IdentityKey().Open(u.Certify(room).Link)).Email
 		}
 		addPartner(t, s)
+		lee.Grant(room, wire.Subject{Kind: wire.Everyone, Provider: "partner"}, certs.Reader)
 		eve := logInAt(s, "partner", "eve")
 		equal(t, "addresses", [3]string{shown(lee), shown(eve), shown(logInAt(s, "partner", "pat"))}, [3]string{"lee@corp.example", "", "pat@partner.example"})
 		addPartner(t, s, "corp.example")
@@ -95,7 +99,7 @@ func TestNarrowingTheFileRevokesAtStart(t *testing.T) {
 		"nothing that narrows": {func(p *idp.Config) { p.DisplayName, p.OIDC.ClientSecret = "Corp", "a new secret" }, [3]bool{}},
 		"groups":               {func(p *idp.Config) { p.AllowedGroups = []string{"eng"} }, [3]bool{false, true, false}},
 		"removed":              {func(p *idp.Config) { p.Name = "other" }, [3]bool{true, true, true}},
-		"another issuer":       {func(p *idp.Config) { p.OIDC.Issuer += "/other" }, [3]bool{true, true, false}},
+		"another issuer":       {func(p *idp.Config) { p.PreviousIssuer, p.OIDC.Issuer = p.OIDC.Issuer, p.OIDC.Issuer+"/other" }, [3]bool{true, true, false}},
 		"less trust":           {func(p *idp.Config) { p.TrustUnverifiedEmail = false }, [3]bool{true, true, false}},
 		"workload's rule":      {func(p *idp.Config) { p.Workloads[0].Claims = map[string]string{"sub": "release"} }, [3]bool{false, false, true}},
 	} {

@@ -18,6 +18,9 @@ type Config struct {
 	// selects one; "generic" selects none.
 	Preset string `yaml:"preset,omitempty" json:"preset,omitempty"`
 
+	// PreviousIssuer hands the people and grants that Name had at that issuer to this one.
+	PreviousIssuer string `yaml:"previous_issuer,omitempty" json:"previous_issuer,omitempty"`
+
 	// Exactly one of OIDC and SAML is set.
 	OIDC *OIDCConfig `yaml:"oidc,omitempty" json:"oidc,omitempty"`
 	SAML *SAMLConfig `yaml:"saml,omitempty" json:"saml,omitempty"`
@@ -150,6 +153,9 @@ func (c Config) LoginAge(refreshable bool) time.Duration {
 	}
 	return DefaultLoginAge
 }
+
+// AnswersByPost reports whether the provider's callback is a POST from another site.
+func (c Config) AnswersByPost() bool { return c.SAML != nil || c.Preset == PresetADFS }
 
 // SCIMTokens returns the tokens that are valid now: none, one or two.
 func (c Config) SCIMTokens() []string { return trimAll([]string{c.SCIMToken, c.SCIMTokenNext}) }

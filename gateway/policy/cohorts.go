@@ -13,7 +13,7 @@ import (
 func crowdOf(v store.View, g store.Grant) (store.Crowd, error) {
 	switch g.Kind {
 	case store.GrantEveryone:
-		return store.Everybody(v)
+		return store.Everybody(v, g.Provider)
 	case store.GrantGroup:
 		return store.GroupCrowd(v, g.Provider, g.Name)
 	}
@@ -83,7 +83,8 @@ func otherCrowds(v store.View, subject store.Grant, grants []store.Grant) (crowd
 	}
 	var all []alike
 	for _, g := range grants {
-		if g.Kind == store.GrantEveryone || sameSubject(g, subject) || expired(g, v.Now) {
+		elsewhere := g.Provider != subject.Provider && g.Kind != store.GrantPerson && subject.Kind != store.GrantPerson
+		if g.Kind == store.GrantEveryone || elsewhere || sameSubject(g, subject) || expired(g, v.Now) {
 			continue
 		}
 		crowd, err := crowdOf(v, g)

@@ -86,7 +86,7 @@ func outcome(member store.Member, g store.Grant, at time.Time) Outcome {
 func names(g store.Grant, member store.Member) bool {
 	switch g.Kind {
 	case store.GrantEveryone:
-		return true
+		return g.Provider == member.Provider
 	case store.GrantGroup:
 		return g.Provider == member.Provider && member.InGroup(g.Name)
 	case store.GrantEmail:

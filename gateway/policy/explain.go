@@ -97,5 +97,5 @@ func namedBy(g store.Grant) clause.Expr {
 	case store.GrantPerson:
 		return gorm.Expr("id = ?", g.Name)
 	}
-	return gorm.Expr("TRUE")
+	return gorm.Expr("provider = ?", g.Provider)
 }

@@ -75,8 +75,8 @@ func parseGrant(room string, request wire.Grant, now store.Time) (store.Grant, e
 		problem = err.Error()
 	case g.Kind != store.GrantEveryone && g.Kind != store.GrantGroup && g.Kind != store.GrantEmail:
 		problem = "a grant's subject is of the kind everyone, group or user"
-	case g.Kind == store.GrantEveryone && g.Name+g.Provider != "":
-		problem = "a grant to everyone has no name and no provider"
+	case g.Kind == store.GrantEveryone && g.Name != "":
+		problem = "a grant to everyone has no name"
 	case g.Kind != store.GrantEveryone && (g.Name == "" || !store.IsText(g.Name, maxSubjectName)):
 		problem = "a grant to a group or a user needs a name, on one line"
 	case g.Role > certs.Owner:
@@ -96,8 +96,8 @@ func parseGrant(room string, request wire.Grant, now store.Time) (store.Grant, e
 // placeProvider checks a grant's provider, or finds the only one that can be meant.
 // No grant spans providers, since any of them can assert any group or address.
 func (s *Service) placeProvider(v store.View, g *store.Grant, grants []store.Grant, typed string) error {
-	if g.Kind == store.GrantEveryone {
-		return nil
+	if g.Kind == store.GrantEveryone && g.Provider == "" {
+		return s.placeEveryone(v, g, grants)
 	}
 	enabled, err := s.providers.Enabled(v)
 	if err != nil {

@@ -75,7 +75,11 @@ func (s *Service) CreateRoom(ctx context.Context, actor events.Actor, request wi
 		if err != nil {
 			return err
 		}
-		if err := s.mayCreate(tx.View, actor.ID, settings); err != nil {
+		creator, err := tx.Member(actor.ID)
+		if err != nil {
+			return err
+		}
+		if err := s.mayCreate(tx.View, creator, settings); err != nil {
 			return err
 		}
 		room.Created = store.At(tx.Now)
@@ -88,7 +92,7 @@ func (s *Service) CreateRoom(ctx context.Context, actor events.Actor, request wi
 		if err := tx.Join(actor.ID, room.Name); err != nil {
 			return err
 		}
-		everyone := store.Grant{Room: room.Name, Kind: store.GrantEveryone, Role: settings.EveryoneRole, Scope: certs.Whole()}
+		everyone := store.Grant{Room: room.Name, Kind: store.GrantEveryone, Provider: creator.Provider, Role: settings.EveryoneRole, Scope: certs.Whole()}
 		for _, g := range []store.Grant{owner, everyone} {
 			if err := addGrant(tx, actor, g); err != nil {
 				return err
@@ -102,11 +106,7 @@ func (s *Service) CreateRoom(ctx context.Context, actor events.Actor, request wi
 	return Room{room, accessOf(owner)}, s.noteRefusal(actor, "", "create a room", err)
 }
 
-func (s *Service) mayCreate(v store.View, personID string, settings Settings) error {
-	member, err := v.Member(personID)
-	if err != nil {
-		return err
-	}
+func (s *Service) mayCreate(v store.View, member store.Member, settings Settings) (err error) {
 	allowed := member.Active()
 	if len(settings.RoomCreators) > 0 {
 		if allowed, err = s.selects(v, slices.Concat(settings.RoomCreators, settings.Admins, s.staff.Admins), member); err != nil {
@@ -117,7 +117,7 @@ func (s *Service) mayCreate(v store.View, personID string, settings Settings) er
 		return wire.Errorf(wire.CodeForbidden, "your organisation does not let you create rooms: ask an admin")
 	}
 	var created int64
-	if err := v.DB.Table("rooms").Where("creator_id = ?", personID).Count(&created).Error; err != nil || created < MaxRoomsPerPerson {
+	if err := v.DB.Table("rooms").Where("creator_id = ?", member.ID).Count(&created).Error; err != nil || created < MaxRoomsPerPerson {
 		return err
 	}
 	return wire.Errorf(wire.CodeForbidden, "one person can create at most %d rooms", MaxRoomsPerPerson)

@@ -65,7 +65,7 @@ func Open(ctx context.Context, st *store.Store, log *events.Log, env idp.Env, fi
 		p.Enabled, p.FromFile = true, true
 		r.file = append(r.file, p)
 	}
-	return r, nil
+	return r, st.Write(ctx, r.bindAll)
 }
 
 const samlKeyName = "SAML key v1"
@@ -222,7 +222,11 @@ func (r *Registry) Put(tx *store.Tx, actor events.Actor, config idp.Config, enab
 			return err
 		}
 	}
-	if _, err := r.build(tx.View, config); err != nil {
+	p, err := r.build(tx.View, config)
+	if err == nil {
+		err = bind(tx, p.Config)
+	}
+	if err != nil {
 		return err
 	}
 	text, err := json.Marshal(config)

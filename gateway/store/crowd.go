@@ -32,10 +32,10 @@ func SmallGroups(provider string, names []string) Crowd {
 		UNION ALL SELECT person_id FROM memberships WHERE provider = ? AND external_id IN ?)`, provider, names, provider, names))
 }
 
-// Everybody is all people.
-func Everybody(v View) (Crowd, error) {
-	c := Few(gorm.Expr("TRUE"))
-	err := v.DB.Raw("SELECT count(*) FROM people").Scan(&c.Size).Error
+// Everybody is all of a provider's people.
+func Everybody(v View, provider string) (Crowd, error) {
+	c := Few(gorm.Expr("provider = ?", provider))
+	err := v.DB.Raw("SELECT count(*) FROM people WHERE provider = ?", provider).Scan(&c.Size).Error
 	return c, err
 }
 

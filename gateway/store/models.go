@@ -213,10 +213,10 @@ type GrantKind string
 
 // The kinds of grant.
 const (
-	GrantEveryone GrantKind = "everyone"
-	GrantGroup    GrantKind = "group"  // a group of Provider
-	GrantEmail    GrantKind = "user"   // a verified address at Provider
-	GrantPerson   GrantKind = "person" // a Person.ID
+	GrantEveryone GrantKind = "everyone" // all people of Provider
+	GrantGroup    GrantKind = "group"    // a group of Provider
+	GrantEmail    GrantKind = "user"     // a verified address at Provider
+	GrantPerson   GrantKind = "person"   // a Person.ID
 )
 
 // Grant is a rule of a room's policy, in force from Created until Ended or Expires.
