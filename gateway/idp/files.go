@@ -2,12 +2,9 @@ package idp
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
-	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/lanyard-sso/lanyard/internal/textfile"
 )
 
 // ReadFiles returns a copy in which each *_file setting is replaced by the
@@ -28,11 +25,11 @@ func (c Config) ReadFiles(dir string) (Config, error) {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(dir, path)
 		}
-		data, err := os.ReadFile(path)
+		text, err := textfile.Read(path)
 		if err != nil {
 			return Config{}, fmt.Errorf("provider %q: %s_file: %w", c.Name, s.key, err)
 		}
-		if *s.value, *s.file = DecodeText(data), ""; *s.value == "" {
+		if *s.value, *s.file = text, ""; *s.value == "" {
 			return Config{}, fmt.Errorf("provider %q: %s_file: %s is empty", c.Name, s.key, path)
 		}
 		if c.SAML != nil && s.value == &c.SAML.Metadata {
@@ -42,10 +39,5 @@ func (c Config) ReadFiles(dir string) (Config, error) {
 	return c, nil
 }
 
-// DecodeText returns a file's text without surrounding space. The file is
-// UTF-8, or UTF-16 with a byte order mark, as Windows PowerShell writes it.
-func DecodeText(data []byte) string {
-	// These decoders replace what they cannot read; they do not fail.
-	text, _, _ := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
-	return strings.TrimSpace(string(text))
-}
+// DecodeText is [textfile.Decode].
+func DecodeText(data []byte) string { return textfile.Decode(data) }

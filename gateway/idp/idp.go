@@ -55,6 +55,14 @@ type Login struct {
 	NotAfter time.Time
 }
 
+// EndingBy returns the login with a NotAfter that is no later than end.
+func (l Login) EndingBy(end time.Time) Login {
+	if l.NotAfter.IsZero() || l.NotAfter.After(end) {
+		l.NotAfter = end
+	}
+	return l
+}
+
 // Refresher is a Provider that can confirm a login again.
 type Refresher interface {
 	// Refresh returns the login as it now stands. An error that is

@@ -169,7 +169,7 @@ func (s *Service) setFlow(w http.ResponseWriter, r *http.Request, provider *prov
 	}
 	cookie := s.cookie(f.IdP.State)
 	cookie.Value, cookie.MaxAge = b64.Encode(s.store.Vault.Seal(cookieSeal, f.IdP.State, text)), int(idp.FlowLifetime.Seconds())
-	if provider.Config.SAML != nil {
+	if provider.Config.AnswersByPost() {
 		// The answer is a cross-site POST. Browsers take None only with Secure, so
 		// on loopback the attribute is left out.
 		if cookie.SameSite = http.SameSiteDefaultMode; cookie.Secure {

@@ -4,7 +4,6 @@
 package outbound
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
@@ -16,15 +15,16 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
-	"os"
 	"strings"
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
+
+	"github.com/lanyard-sso/lanyard/internal/textfile"
 )
 
-// ErrTooLarge is the read error of a response that is longer than MaxBody.
-var ErrTooLarge = fmt.Errorf("the response is larger than %d MiB", MaxBody>>20)
+// ErrTooLarge is the read error of a response that is past the client's limit.
+var ErrTooLarge = errors.New("the response is too large")
 
 // Options configure a client. The zero value is ready to use.
 type Options struct {
@@ -32,6 +32,8 @@ type Options struct {
 	CAFile string
 	// Timeout bounds a whole request, body included. The default is 15 s.
 	Timeout time.Duration
+	// MaxBody bounds a response after decompression. The default is the constant.
+	MaxBody int64
 }
 
 // New returns a client. It reads HTTPS_PROXY and NO_PROXY once, now.
@@ -53,7 +55,7 @@ func New(opts Options) (*http.Client, error) {
 			IdleConnTimeout:        idleTimeout,
 			MaxIdleConnsPerHost:    maxIdlePerHost,
 			MaxResponseHeaderBytes: maxHeaderBytes,
-		}},
+		}, cmp.Or(opts.MaxBody, MaxBody)},
 	}, nil
 }
 
@@ -62,7 +64,7 @@ func trustedRoots(caFile string) (*x509.CertPool, error) {
 	if caFile == "" {
 		return nil, nil
 	}
-	text, err := os.ReadFile(caFile)
+	text, err := textfile.Read(caFile)
 	if err != nil {
 		return nil, fmt.Errorf("read the CA file: %w", err)
 	}
@@ -70,7 +72,7 @@ func trustedRoots(caFile string) (*x509.CertPool, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the system's CAs: %w", err)
 	}
-	if !roots.AppendCertsFromPEM(bytes.TrimPrefix(text, []byte("\ufeff"))) {
+	if !roots.AppendCertsFromPEM([]byte(text)) {
 		return nil, fmt.Errorf("%s holds no PEM certificate: export the CA as Base-64 X.509", caFile)
 	}
 	return roots, nil
@@ -133,7 +135,10 @@ func checkRedirect(next *http.Request, via []*http.Request) error {
 }
 
 // guard applies the URL rule and the size limit to each round trip.
-type guard struct{ *http.Transport }
+type guard struct {
+	*http.Transport
+	maxBody int64
+}
 
 func (g guard) RoundTrip(r *http.Request) (*http.Response, error) {
 	if err := checkURL(r.URL); err != nil {
@@ -146,7 +151,7 @@ func (g guard) RoundTrip(r *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	resp.Body = limitedBody{http.MaxBytesReader(nil, resp.Body, MaxBody)}
+	resp.Body = limitedBody{http.MaxBytesReader(nil, resp.Body, g.maxBody)}
 	return resp, nil
 }
 
@@ -154,8 +159,8 @@ type limitedBody struct{ io.ReadCloser }
 
 func (b limitedBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
-	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		err = ErrTooLarge
+	if over, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		err = fmt.Errorf("%w: it is larger than %d MiB", ErrTooLarge, over.Limit>>20)
 	}
 	return n, err
 }

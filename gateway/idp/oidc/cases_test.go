@@ -250,6 +250,7 @@ func TestCase12OfflineAccess(t *testing.T) {
 			f.config.Preset, f.config.AllowedDomains, f.discovery = c.preset, []string{"corp.example"}, c.discovery
 			login := f.mustLogin()
 			equal(t, []string{f.asked.Get("scope"), f.asked.Get("prompt"), f.asked.Get("access_type")}, c.want)
+			equal(t, f.asked.Get("resource")+" "+f.asked.Get("response_mode") == "lanyard form_post", c.preset == idp.PresetADFS)
 
 			f.tokens = obj{"refresh_token": nil}
 			equal(t, must(f.refresh(login)).RefreshToken, "the-refresh-token")

@@ -2,6 +2,7 @@ package oidc
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 
 	"github.com/lanyard-sso/lanyard/gateway/idp"
@@ -10,7 +11,10 @@ import (
 // ReceiveLogout implements [idp.LogoutReceiver] for back-channel logout.
 func (p *Provider) ReceiveLogout(ctx context.Context, r *http.Request) (idp.Logout, error) {
 	r.Body = http.MaxBytesReader(nil, r.Body, idp.MaxMessageBytes)
-	raw := r.PostFormValue("logout_token")
+	if err := r.ParseForm(); err != nil {
+		return idp.Logout{}, idp.Fail(idp.StepLogout, fmt.Sprintf("a form of at most %d MiB", idp.MaxMessageBytes>>20), err.Error(), "Send fewer claims.")
+	}
+	raw := r.PostForm.Get("logout_token")
 	if raw == "" {
 		return idp.Logout{}, idp.Fail(idp.StepLogout, "a POST with a logout_token", "a "+r.Method+" without one",
 			"Enter this address as the back-channel logout URL, not the front-channel one.")

@@ -57,6 +57,11 @@ func (p *Provider) Begin(ctx context.Context, opts idp.BeginOptions) (idp.Redire
 	flow := idp.NewFlow(p.config.Name, p.env.Now(), opts)
 	flow.PKCEVerifier = oauth2.GenerateVerifier()
 	params := []oauth2.AuthCodeOption{gooidc.Nonce(flow.Nonce), oauth2.S256ChallengeOption(flow.PKCEVerifier)}
+	if p.config.Preset == idp.PresetADFS {
+		// Without a resource, AD FS applies neither the web API's claim rules nor its access
+		// policy. It puts those claims in the ID token only for form_post.
+		params = append(params, oauth2.SetAuthURLParam("resource", p.config.OIDC.ClientID), oauth2.SetAuthURLParam("response_mode", "form_post"))
+	}
 
 	var prompts []string
 	offline := p.offlineAccess(d)

@@ -12,6 +12,7 @@ import (
 	"github.com/go-jose/go-jose/v4"
 
 	"github.com/lanyard-sso/lanyard/gateway/idp"
+	"github.com/lanyard-sso/lanyard/internal/textfile"
 )
 
 // Workloads verifies the ID tokens of one provider's CI jobs and bots. It
@@ -36,7 +37,7 @@ func NewWorkloads(config idp.Config, env idp.Env) (*Workloads, error) {
 // VerifyWorkload implements [idp.WorkloadVerifier]. The first rule that
 // matches wins. A token can be used until it expires, as Kubernetes expects.
 func (w *Workloads) VerifyWorkload(ctx context.Context, idToken string) (idp.Identity, error) {
-	idToken = idp.DecodeText([]byte(idToken))
+	idToken = textfile.Decode([]byte(idToken))
 	claimed, err := unverifiedIssuer(idToken)
 	if err != nil {
 		return idp.Identity{}, failMalformed(idp.StepWorkload, err)

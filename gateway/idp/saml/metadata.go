@@ -19,6 +19,7 @@ import (
 
 	"github.com/lanyard-sso/lanyard/gateway/idp"
 	"github.com/lanyard-sso/lanyard/internal/outbound"
+	"github.com/lanyard-sso/lanyard/internal/textfile"
 )
 
 const (
@@ -54,7 +55,7 @@ func ParseMetadata(data []byte, entityID string) (IDPMetadata, error) {
 		return IDPMetadata{}, failMetadata(fmt.Sprintf("at most %d MiB", maxMetadataBytes>>20), fmt.Sprint(len(data), " bytes"),
 			"Give the metadata of the one IdP, not of its federation.")
 	}
-	entity, err := findEntity([]byte(declaration.ReplaceAllString(idp.DecodeText(data), "")), entityID)
+	entity, err := findEntity([]byte(declaration.ReplaceAllString(textfile.Decode(data), "")), entityID)
 	if err != nil {
 		return IDPMetadata{}, err
 	}

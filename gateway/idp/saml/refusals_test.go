@@ -96,6 +96,23 @@ func TestBadResponsesAreRefused(t *testing.T) {
 	}
 }
 
+func TestAClockMayBeOffEitherWay(t *testing.T) {
+	for _, off := range []time.Duration{time.Second - idp.ClockSkew, idp.ClockSkew - time.Second} {
+		f := newFake(t)
+		f.edits = []string{f.in(0), f.in(off)}
+		f.identity()
+	}
+}
+
+func TestTheEarliestSessionEndCounts(t *testing.T) {
+	f := newFake(t)
+	statement := func(end time.Duration) string {
+		return `<a:AuthnStatement AuthnInstant="` + f.in(0) + `" SessionNotOnOrAfter="` + f.in(end) + `"><a:AuthnContext/></a:AuthnStatement>`
+	}
+	f.edits = []string{"<a:AttributeStatement>", statement(time.Hour) + statement(2*time.Hour) + "<a:AttributeStatement>"}
+	equal(t, must(f.login()).NotAfter.Sub(start), time.Hour)
+}
+
 // Canonical XML drops comments, so one can be added without breaking a signature.
 func TestACommentDoesNotShortenAValue(t *testing.T) {
 	f := newFake(t)

@@ -40,11 +40,15 @@ func (p *Provider) Finish(ctx context.Context, flow idp.Flow, callback url.Value
 		return idp.Login{}, err
 	}
 	login := idp.Login{SignedIn: statement.AuthnInstant}
-	if end := statement.SessionNotOnOrAfter; end != nil {
+	for _, statement := range assertion.AuthnStatements { // the earliest end counts
+		end := statement.SessionNotOnOrAfter
+		if end == nil {
+			continue
+		}
 		if now := p.env.Now(); !end.After(now) {
 			return idp.Login{}, idp.FailClock(idp.StepResponse, "a session that has not ended", "SessionNotOnOrAfter", *end, now)
 		}
-		login.NotAfter = *end
+		login = login.EndingBy(*end)
 	}
 	login.Identity, err = p.identify(assertion)
 	return login, err

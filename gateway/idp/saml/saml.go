@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"os"
 	"time"
 
 	"github.com/beevik/etree"
@@ -21,6 +20,7 @@ import (
 	"github.com/lanyard-sso/lanyard/gateway/idp"
 	"github.com/lanyard-sso/lanyard/gateway/idp/internal/remote"
 	"github.com/lanyard-sso/lanyard/internal/outbound"
+	"github.com/lanyard-sso/lanyard/internal/textfile"
 )
 
 var nameIDFormats = map[string]crewjam.NameIDFormat{
@@ -28,6 +28,10 @@ var nameIDFormats = map[string]crewjam.NameIDFormat{
 	"email":      crewjam.EmailAddressNameIDFormat,
 	"transient":  crewjam.TransientNameIDFormat,
 }
+
+// The library has no other way to set these. By default it refuses an IdP whose clock
+// is 90 seconds behind.
+func init() { crewjam.MaxIssueDelay, crewjam.MaxClockSkew = idp.ClockSkew, idp.ClockSkew }
 
 // Provider is one SAML identity provider.
 type Provider struct {
@@ -102,9 +106,11 @@ func (p *Provider) fetchMetadata(ctx context.Context) (IDPMetadata, error) {
 			return IDPMetadata{}, idp.FailUnreachable(idp.StepMetadata, "the IdP's metadata", err)
 		}
 	} else if path := settings.MetadataPath(); path != "" {
-		if data, err = os.ReadFile(path); err != nil {
+		text, err := textfile.Read(path)
+		if err != nil {
 			return IDPMetadata{}, failMetadata("the IdP's metadata", err.Error(), "Put the file back.")
 		}
+		data = []byte(text)
 	}
 	return ParseMetadata(data, settings.IDPEntityID)
 }
