@@ -134,6 +134,20 @@ func TestTokens(t *testing.T) {
 	}
 }
 
+func TestAShortTokenCannotBeGuessedPastTheLimit(t *testing.T) {
+	c := onSQLite(t)
+	config := c.Config.Providers[1]
+	config.Name, config.SCIMToken = "short", "password"
+	must(t, c.Directory.SaveProvider(t.Context(), events.System, config, true))
+	short := c.as("short", "password")
+	short.get("/Users")
+	for c.as("short", "guess").send("GET", "/Users", "").status == 401 {
+	}
+	short.want(429, "GET", "/Users", "")
+	c.Clock.Advance(time.Minute)
+	short.get("/Users")
+}
+
 func TestAProviderThatIsSwitchedOff(t *testing.T) {
 	c := onSQLite(t)
 	config := c.Config.Providers[1]

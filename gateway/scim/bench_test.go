@@ -13,18 +13,21 @@ import (
 	"github.com/lanyard-sso/lanyard/wire"
 )
 
-// BenchmarkDirectory measures requests over HTTP with 50,000 people and 5,000 groups,
-// one of which holds everybody.
+// BenchmarkDirectory measures requests over HTTP with 5,000 and 50,000 people, and a tenth
+// as many groups, one of which holds everybody.
 func BenchmarkDirectory(b *testing.B) {
-	b.Run("sqlite", func(b *testing.B) { benchmarkDirectory(b, start(b, testdb.SQLite(b))) })
-	b.Run("postgres", func(b *testing.B) { benchmarkDirectory(b, start(b, testdb.Postgres(b))) })
+	for _, people := range []int{5000, 50_000} {
+		b.Run(fmt.Sprint("sqlite/", people), func(b *testing.B) { benchmarkDirectory(b, start(b, testdb.SQLite(b)), people) })
+		b.Run(fmt.Sprint("postgres/", people), func(b *testing.B) { benchmarkDirectory(b, start(b, testdb.Postgres(b)), people) })
+	}
 }
 
-func benchmarkDirectory(b *testing.B, c client) {
-	const people, groups, everybody = 50_000, 5_000, "/Groups/g0"
-	c.Fill(0)
+func benchmarkDirectory(b *testing.B, c client, people int) {
+	const everybody = "/Groups/g0"
+	groups := people / 10
+	c.FillTo(people, 0)
 	for _, statement := range []string{
-		`UPDATE accounts SET attributes = '{"v":1,"displayName":"' || user_name || '","emails":[{"type":"work","primary":true,"value":"' || email || '"}]}'`,
+		`UPDATE accounts SET attributes = '{"v":1,"displayName":"' || user_name || '","nickName":"' || user_name || '","` + enterprise + `":{"employeeNumber":"' || id || '"},"emails":[{"type":"work","primary":true,"value":"' || email || '"}]}'`,
 		`INSERT INTO account_emails SELECT id, email, 'work', TRUE FROM accounts`,
 	} {
 		must(b, c.Config.DB.Gorm.Exec(statement).Error)
@@ -52,6 +55,7 @@ func benchmarkDirectory(b *testing.B, c client) {
 				took = append(took, time.Since(began))
 			}
 			slices.Sort(took)
+			b.ReportMetric(took[0].Seconds()*1000, "best-ms")
 			b.ReportMetric(took[len(took)/2].Seconds()*1000, "p50-ms")
 			b.ReportMetric(took[len(took)*99/100].Seconds()*1000, "p99-ms")
 		})
@@ -67,13 +71,46 @@ func benchmarkDirectory(b *testing.B, c client) {
 		{"displayName", "/Groups", `displayName eq "G%d"`, groups},
 		{"groupExternalId", "/Groups", `externalId eq "x%d"`, groups},
 		{"membership", "/Groups", `displayName eq "g0" and members eq "a%d"`, people},
-		{"unindexed", "/Users", `displayName eq "u%d"`, people},
+		{"userDisplayName", "/Users", `displayName eq "u%d"`, people},
+		{"employeeNumber", "/Users", enterprise + `:employeeNumber eq "a%d"`, people},
+		{"unindexed", "/Users", `nickName eq "u%d"`, people},
 	} {
 		measure("find/"+lookup.name, nil, func(c client, n int) {
 			c.get(lookup.endpoint+"?excludedAttributes=members&filter="+url.QueryEscape(fmt.Sprintf(lookup.filter, n%lookup.among))).has(c.t, `{"totalResults":1}`)
 		})
 	}
-	measure("lastPage", nil, func(c client, _ int) { c.get("/Users?startIndex=49901&count=100") })
+	// Each request is the next page of a listing that starts near its middle.
+	for name, list := range map[string]string{"users": "/Users?", "filtered": "/Users?filter=nickName+pr+and+emails+pr&", "groups": "/Groups?excludedAttributes=members&"} {
+		size, count := people, 100
+		if name == "groups" {
+			size, count = groups, 10
+		}
+		next := size
+		page := func(c client, _ int) {
+			c.get(fmt.Sprintf("%sstartIndex=%d&count=%d", list, next, count)).has(c.t, fmt.Sprintf(`{"itemsPerPage":%d}`, count))
+			next += count
+		}
+		measure("nextPage/"+name, func(c client) {
+			if next+count > size {
+				next = size / 2
+				page(c, 0)
+			}
+		}, page)
+	}
+	measure("firstPage", nil, func(c client, _ int) { c.get("/Users") })
+	user := func(n int) string { return fmt.Sprint("/Users/a", n) }
+	measure("getUser", nil, func(c client, n int) { c.get(user(n)) })
+	measure("patchUser", nil, func(c client, n int) {
+		c.want(200, "PATCH", user(n), operations(`{"op":"replace","path":"active","value":false}`))
+	})
+	measure("putUser", nil, func(c client, n int) { c.want(200, "PUT", user(n), fmt.Sprintf(`{"userName":"renamed%d"}`, n)) })
+	var doomed string
+	measure("deleteUser", func(c client) { doomed = c.user("doomed") }, func(c client, _ int) { c.want(204, "DELETE", "/Users/"+doomed, "") })
+	measure("groupLife", nil, func(c client, n int) {
+		group := "/Groups/" + c.group("brief", fmt.Sprint("a", n))
+		c.want(200, "PUT", group, `{"displayName":"renamed","members":`+memberList(sam)+`}`)
+		c.want(204, "DELETE", group, "")
+	})
 	change := func(c client, op, id string) {
 		c.want(204, "PATCH", everybody, operations(`{"op":"`+op+`","path":"members","value":`+memberList(id)+`}`))
 	}

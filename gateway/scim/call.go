@@ -25,6 +25,8 @@ type call struct {
 	r      *http.Request
 	record *Request
 
+	bookmarks *bookmarks
+
 	// provider bounds every query and change, and base is its SCIM URL.
 	provider, base string
 	actor          events.Actor
@@ -34,8 +36,7 @@ type call struct {
 // collection is a provider's users or groups.
 type collection interface {
 	get(id string) (object, error)
-	// search takes a nil condition for all.
-	search(where *condition, page store.Page) (resources []object, total int, err error)
+	search(query) (resources []object, total int, err error)
 	create(*changes) (object, error)
 	replace(id string, cs *changes) (object, error)
 	// patch may return no resource.
@@ -72,6 +73,9 @@ func (c *call) route(segments []string) (status int, body object, err error) {
 	}
 	if c.r.Method != http.MethodGet {
 		err = c.allow("GET")
+	} else if params, _ := queryParameters(c.r); params["filter"] != "" {
+		// RFC 7644, section 4: a client must not take the whole list for a match.
+		err = refuse(http.StatusForbidden, "this endpoint takes no filter")
 	}
 	return http.StatusOK, body, err
 }
@@ -153,7 +157,7 @@ func (c *call) list(all collection, root *attribute, params parameters) (object,
 		where, c.record.Summary = &parsed, stringLiteral.ReplaceAllString(source, `"…"`)+": "
 	}
 	start = max(start, 1)
-	resources, total, err := all.search(where, store.Page{Offset: start - 1, Limit: count})
+	resources, total, err := all.search(query{where, params["filter"], store.Page{Offset: start - 1, Limit: count}})
 	if err != nil {
 		return nil, err
 	}

@@ -13,14 +13,8 @@ func (g groups) get(id string) (object, error) {
 	return g.one(g.Directory.Group(g.view(), g.provider, id))
 }
 
-func (g groups) search(where *condition, page store.Page) (_ []object, total int, err error) {
-	query := g.view().DB.Where("provider = ?", g.provider)
-	if where != nil {
-		if query, err = groupTable.narrow(query, *where); err != nil {
-			return nil, 0, err
-		}
-	}
-	rows, total, err := store.Paged[store.Group](query, "created, id", page)
+func (g groups) search(q query) ([]object, int, error) {
+	rows, total, err := findPage(g.call, groupTable, q, func(row store.Group) position { return position{row.Created, row.ID} })
 	if err != nil {
 		return nil, 0, err
 	}

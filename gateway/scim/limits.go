@@ -32,6 +32,13 @@ const (
 
 	defaultPage = 100
 	maxPage     = store.MaxPage
+	// A listing goes on from its last row if the next page is asked for within bookmarkLife.
+	bookmarkLife = time.Minute
+	maxBookmarks = 256
+
+	// A token shorter than unguessableToken is refused from an address that is past badTokens.
+	unguessableToken = 24
+	maxLockouts      = 10_000
 
 	// keptRequests and keptRefusals are for each provider. Refusals are kept apart,
 	// so that strangers cannot push the provider's own requests off the list.

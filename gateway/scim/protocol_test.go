@@ -139,6 +139,7 @@ var filters = map[string]string{
 	`title pr`:                               "A",
 	`title eq null`:                          "O Z",
 	`not (title eq "engineer")`:              "O Z",
+	`title eq " ENGINEER"`:                   "A",
 	`name.familyName co "WN"`:                "A",
 	`ENT:department eq "eng"`:                "A",
 	`urn:ietf:params:scim:schemas:core:2.0:User:userName pr`: "A O Z",
@@ -222,4 +223,5 @@ func TestDiscovery(t *testing.T) {
 		t.Error("the user schema must have userName and no password")
 	}
 	c.want(404, "GET", "/Schemas/urn:other", "")
+	c.want(403, "GET", "/ResourceTypes?filter=name+pr", "")
 }

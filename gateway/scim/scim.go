@@ -4,14 +4,10 @@
 package scim
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
 	"encoding/json"
 	"log/slog"
 	"net/http"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/lanyard-sso/lanyard/gateway/directory"
 	"github.com/lanyard-sso/lanyard/gateway/events"
@@ -39,6 +35,8 @@ type Config struct {
 type Server struct {
 	c         Config
 	badTokens *ratelimit.Limiter
+	lockouts  lockouts
+	bookmarks bookmarks
 	journal   *journal
 }
 
@@ -64,7 +62,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		s.answerError(w, r, err)
 		return
 	}
-	if provider != nil && provider.Enabled {
+	if provider != nil && provider.Enabled && !s.lockouts.bars(provider.Config, record) {
 		record.Token = tokenUsed(r, provider.Config)
 	}
 	if record.Token == "" {
@@ -73,7 +71,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	record.Path = "/" + strings.Join(route, "/")
 	c := &call{
-		Config: s.c, ctx: r.Context(), w: w, r: r, record: &record, provider: name, base: idp.URLsFor(s.c.URL, name).SCIM,
+		Config: s.c, bookmarks: &s.bookmarks, ctx: r.Context(), w: w, r: r, record: &record, provider: name, base: idp.URLsFor(s.c.URL, name).SCIM,
 		actor: events.Actor{Name: "SCIM (" + name + ")", Address: record.Address},
 	}
 	status, body, err := c.route(route)
@@ -87,52 +85,6 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	record.Status = status
 	s.journal.add(name, record)
 	answer(w, status, body)
-}
-
-// tokenUsed returns the name of the setting that holds the request's token, or "".
-// It compares hashes, so that its time tells nothing of a token or its length.
-func tokenUsed(r *http.Request, config idp.Config) (setting string) {
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if token = strings.TrimSpace(token); token == "" || !strings.EqualFold(scheme, "Bearer") {
-		return ""
-	}
-	given := sha256.Sum256([]byte(token))
-	for _, valid := range []struct{ setting, token string }{{"scim_token_next", config.SCIMTokenNext}, {"scim_token", config.SCIMToken}} {
-		want := sha256.Sum256([]byte(strings.TrimSpace(valid.token)))
-		if subtle.ConstantTimeCompare(given[:], want[:]) == 1 {
-			setting = valid.setting
-		}
-	}
-	return setting
-}
-
-// turnAway answers alike whether or not the provider exists. The limit never holds up
-// a valid token: providers share addresses among their customers, and one of those
-// must not be able to delay another's deactivations.
-func (s *Server) turnAway(w http.ResponseWriter, r *http.Request, provider *providers.Provider, record Request) {
-	if wait := s.badTokens.Take(ratelimit.Network(record.Address), record.At); wait > 0 {
-		w.Header().Set("Retry-After", strconv.Itoa(int(wait/time.Second)+1))
-		s.answerError(w, r, refuse(http.StatusTooManyRequests, "too many requests came without a valid token: check the token, then try again"))
-		return
-	}
-	if provider != nil {
-		record.Status, record.Problem = http.StatusUnauthorized, whyRefused(r, provider)
-		s.journal.add(provider.Config.Name, record)
-	}
-	w.Header().Set("WWW-Authenticate", "Bearer")
-	s.answerError(w, r, refuse(http.StatusUnauthorized, "send this provider's SCIM token as a bearer token, and check the provider's name in the URL"))
-}
-
-func whyRefused(r *http.Request, provider *providers.Provider) string {
-	switch {
-	case !provider.Enabled:
-		return "the provider is switched off"
-	case len(provider.Config.SCIMTokens()) == 0:
-		return "the provider has no SCIM token"
-	case r.Header.Get("Authorization") == "":
-		return "the request had no Authorization header"
-	}
-	return "the Authorization header was not Bearer followed by a valid token"
 }
 
 // refusal returns what the client is told of an error. The cause of a fault goes to

@@ -14,12 +14,16 @@ import (
 
 // table says where the attributes that a filter may name are stored.
 type table struct {
+	name string
+	// all selects a provider's rows. So does filtered, but it may hide the provider from the
+	// planner, which would otherwise walk those rows rather than use a filter's index.
+	all, filtered string
+
 	columns map[string]column
 	// lists are the list attributes, each in a table of its own.
 	lists map[string]table
-	// owners selects, from a list's table, the IDs of resources. It ends where a
-	// condition can follow.
-	owners string
+	// In a list's table, owner is the column with a resource's ID, and all selects the entries.
+	owner string
 	// json is set if the other single attributes are in the column `attributes`.
 	json bool
 }
@@ -33,22 +37,23 @@ type column struct {
 
 var (
 	userTable = table{
-		json: true,
+		name: "accounts", all: "provider = ? AND deleted = FALSE", filtered: "provider || '' = ? AND NOT deleted", json: true,
 		columns: withCommon(map[string]column{
 			"userName": {sql: "user_name_key", fold: directory.NameKey},
 			"active":   {sql: "active"},
 		}),
 		lists: map[string]table{
-			"emails": {owners: "SELECT account_id FROM account_emails WHERE", columns: map[string]column{
+			"emails": {name: "account_emails", owner: "account_id", all: "TRUE", columns: map[string]column{
 				"value": {sql: "address", fold: store.Fold}, "type": {sql: "kind", fold: store.Fold}, "primary": {sql: "is_primary"},
 			}},
-			"groups": {owners: "SELECT account_id FROM scim_members WHERE NOT removed AND", columns: map[string]column{"value": {sql: "group_id"}}},
+			"groups": {name: "scim_members", owner: "account_id", all: "NOT removed", columns: map[string]column{"value": {sql: "group_id"}}},
 		},
 	}
 	groupTable = table{
+		name: "scim_groups", all: "provider = ?", filtered: "provider = ?",
 		columns: withCommon(map[string]column{"displayName": {sql: "name_key", fold: directory.NameKey}}),
 		lists: map[string]table{
-			"members": {owners: "SELECT group_id FROM scim_members WHERE NOT removed AND", columns: map[string]column{"value": {sql: "account_id"}}},
+			"members": {name: "scim_members", owner: "group_id", all: "NOT removed", columns: map[string]column{"value": {sql: "account_id"}}},
 		},
 	}
 )
@@ -59,21 +64,30 @@ func withCommon(columns map[string]column) map[string]column {
 	return columns
 }
 
-// narrow adds a filter to a query on the table.
-func (t table) narrow(query *gorm.DB, c condition) (*gorm.DB, error) {
-	w := sqlWriter{postgres: query.Name() == "postgres"}
-	if err := w.condition(t, c); err != nil {
+// selection returns the provider's rows that meet a condition, which may be nil. With
+// inOrder, the database is to walk the list and test each row. Otherwise it is to start
+// from the condition's index.
+func (t table) selection(v store.View, provider string, where *condition, inOrder bool) (*gorm.DB, error) {
+	rows := v.DB.Table(t.name)
+	if where == nil {
+		return rows.Where(t.all, provider), nil
+	}
+	w := sqlWriter{postgres: rows.Name() == "postgres", inOrder: inOrder}
+	if err := w.condition(t, *where); err != nil {
 		return nil, err
 	}
-	return query.Where(w.sql.String(), w.args...), nil
+	if inOrder {
+		return rows.Where(t.all, provider).Where(w.sql.String(), w.args...), nil
+	}
+	return rows.Where(t.filtered, provider).Where(w.sql.String(), w.args...), nil
 }
 
 // sqlWriter turns a filter into SQL. The text comes from this file and the schema;
 // whatever a request supplies goes into args. No term is ever NULL, so NOT is exact.
 type sqlWriter struct {
-	postgres bool
-	sql      strings.Builder
-	args     []any
+	postgres, inOrder bool
+	sql               strings.Builder
+	args              []any
 }
 
 func (w *sqlWriter) write(sql string, args ...any) {
@@ -92,8 +106,12 @@ func (w *sqlWriter) condition(t table, c condition) error {
 		if !found {
 			return unsearchable(c)
 		}
+		if w.inOrder {
+			w.write(fmt.Sprintf("EXISTS (SELECT 1 FROM %s WHERE %s = %s.id AND %s AND ", list.name, list.owner, t.name, list.all))
+		} else {
+			w.write(fmt.Sprintf("id IN (SELECT %s FROM %s WHERE %s AND ", list.owner, list.name, list.all))
+		}
 		t = list
-		w.write("id IN (" + list.owners + " ")
 	default:
 		return w.comparison(t, c)
 	}
@@ -136,6 +154,9 @@ func (w *sqlWriter) comparison(t table, c condition) error {
 			return badRequest(invalidFilter, `compare %s by eq, ne, gt, ge, lt or le with a time such as "2027-01-31T09:00:00Z"`, nameOf(c.chain))
 		}
 		w.write(col.sql+" "+operator+" ?", at.UnixMilli())
+	case w.postgres && !found && c.op == "eq" && value != "":
+		// PostgreSQL cannot index a long value, so it has the start of each.
+		w.write(fmt.Sprintf("(left(%s, 200) = left(?, 200) AND %[1]s = ?)", col.sql), col.fold(value), col.fold(value))
 	case col.fold != nil:
 		w.compareText(col.sql, c.op, col.fold(value))
 	default:
@@ -173,7 +194,8 @@ func (w *sqlWriter) bytewise(col string) string {
 	return col
 }
 
-// jsonColumn reads an attribute that has no index. It ignores the case of ASCII letters.
+// jsonColumn reads an attribute that has no column. It ignores the case of ASCII letters.
+// A migration repeats these expressions, to index displayName and employeeNumber.
 func (w *sqlWriter) jsonColumn(chain []*attribute) column {
 	var names []string
 	for _, a := range chain {

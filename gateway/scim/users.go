@@ -19,18 +19,8 @@ func (u users) get(id string) (object, error) {
 	return u.one(u.Directory.Account(u.view(), u.provider, id))
 }
 
-func (u users) search(where *condition, page store.Page) (_ []object, total int, err error) {
-	query := u.view().DB
-	if where == nil {
-		query = query.Where("provider = ? AND deleted = ?", u.provider, false)
-	} else {
-		// The provider is hidden from the planner, which would otherwise walk its
-		// users in order rather than use the filter's index.
-		if query, err = userTable.narrow(query.Where("provider || '' = ? AND NOT deleted", u.provider), *where); err != nil {
-			return nil, 0, err
-		}
-	}
-	accounts, total, err := store.Paged[store.Account](query, "created, id", page)
+func (u users) search(q query) ([]object, int, error) {
+	accounts, total, err := findPage(u.call, userTable, q, func(a store.Account) position { return position{a.Created, a.ID} })
 	if err != nil {
 		return nil, 0, err
 	}
