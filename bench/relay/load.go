@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -14,165 +13,169 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/lanyard-sso/lanyard/bench/internal/rig"
-	"github.com/lanyard-sso/lanyard/certs"
-	"github.com/lanyard-sso/lanyard/internal/testorg"
-	"github.com/lanyard-sso/lanyard/wire"
 )
 
 const (
 	sockets    = 200
 	frameBytes = 300
-	// runTimeout ends a run that has lost a frame.
-	runTimeout = 5 * time.Minute
+	// turnTimeout ends a turn that has lost a frame.
+	turnTimeout = time.Minute
 )
 
-// load is one run. With no rate, every socket keeps one frame in flight.
-type load struct{ members, frames, rate int }
-
-type result struct{ cpu, batch, p50, p99 float64 }
-
-type member struct {
-	*testorg.Member
-	conn *websocket.Conn
+// subject is a server under test, with one kind of room.
+type subject struct {
+	name    string
+	newRoom func(size int) []client
+	cpu     func() time.Duration
+	// pacedOnly leaves it out of saturated runs.
+	pacedOnly bool
 }
 
-func (m member) write(text []byte) {
-	check(m.conn.Write(context.Background(), websocket.MessageText, text))
+// client is a member's socket on any wire.
+type client struct {
+	conn  *websocket.Conn
+	kind  websocket.MessageType
+	frame func(id int) []byte
+	// read calls delivered with each frame in a message, and reports whether it is an ack.
+	read func(message []byte, delivered func(id int)) bool
 }
 
-// tryNext returns the next message that is not a chain.
-func (m member) tryNext() (*wire.Message, error) {
+// load is one row's work. With no rate, every socket keeps one frame in flight.
+type load struct{ members, frames, rate, turns int }
+
+// result is CPU in µs for each frame, and the ms until a frame reaches another member.
+type result struct{ cpu, p50, p99 float64 }
+
+// compare gives the subjects the same load in short turns, so that a noisy machine
+// slows all alike. CPU is counted from the first turn to the last, so work that a
+// server puts off is counted too.
+func compare(subjects []subject, l load) []result {
+	const warmUp = 5 * sockets
+	runs, before := make([]*run, len(subjects)), make([]time.Duration, len(subjects))
+	for i, s := range subjects {
+		runs[i] = startRun(s, l.members, warmUp+l.frames)
+		defer runs[i].hangUp()
+		runs[i].turn(0, warmUp, 0)
+		runs[i].latencies = nil
+	}
+	for i, s := range subjects {
+		before[i] = s.cpu()
+	}
+	for turn := range l.turns {
+		for _, r := range runs {
+			r.turn(warmUp+l.frames*turn/l.turns, warmUp+l.frames*(turn+1)/l.turns, l.rate)
+		}
+	}
+	results := make([]result, len(subjects))
+	for i, s := range subjects {
+		results[i].cpu = rig.Micros(s.cpu()-before[i], l.frames)
+	}
+	for i, r := range runs {
+		slices.Sort(r.latencies)
+		results[i].p50, results[i].p99 = r.latencies[len(r.latencies)/2].Seconds()*1e3, r.latencies[len(r.latencies)*99/100].Seconds()*1e3
+	}
+	return results
+}
+
+// run is one subject's sockets. Socket n is in room n % rooms, and sends the frames
+// whose id % sockets is n.
+type run struct {
+	name           string
+	members, rooms int
+	clients        []client
+	frames         [][]byte
+	start          time.Time
+	sent           []atomic.Int64 // since start
+	// refill is the frame below which an ack makes its socket send the next.
+	refill  atomic.Int64
+	last    [sockets]atomic.Int64
+	awaited sync.WaitGroup
+	over    atomic.Bool
+
+	mu        sync.Mutex
+	latencies []time.Duration
+}
+
+func startRun(s subject, members, frames int) *run {
+	r := &run{
+		name: s.name, members: members, rooms: sockets / members, clients: make([]client, sockets),
+		frames: make([][]byte, frames), sent: make([]atomic.Int64, frames), start: time.Now(),
+	}
+	for room := range r.rooms {
+		for i, c := range s.newRoom(members) {
+			r.clients[room+i*r.rooms] = c
+		}
+	}
+	for id := range r.frames {
+		r.frames[id] = r.clients[id%sockets].frame(id)
+	}
+	for n := range r.clients {
+		go r.receive(n)
+	}
+	return r
+}
+
+// turn returns once frames from to end are acknowledged, and have reached every other member.
+func (r *run) turn(from, end, rate int) {
+	defer time.AfterFunc(turnTimeout, func() { panic(r.name + " has lost a frame") }).Stop()
+	r.awaited.Add((end - from) * r.members)
+	r.refill.Store(0)
+	if rate == 0 {
+		r.refill.Store(int64(end))
+		end = min(end, from+sockets)
+	}
+	start := time.Now()
+	for id := from; id < end; id++ {
+		if rate > 0 {
+			time.Sleep(time.Until(start.Add(time.Duration(id-from) * time.Second / time.Duration(rate))))
+		}
+		r.send(id)
+	}
+	r.awaited.Wait()
+}
+
+func (r *run) send(id int) {
+	c := r.clients[id%sockets]
+	r.last[id%sockets].Store(int64(id))
+	r.sent[id].Store(int64(time.Since(r.start)))
+	check(c.conn.Write(context.Background(), c.kind, r.frames[id]))
+}
+
+func (r *run) receive(n int) {
+	c := r.clients[n]
+	var had [sockets]int // how many frames of each sender
+	delivered := func(id int) {
+		from := id % sockets
+		if from == n {
+			return
+		}
+		if from%r.rooms != n%r.rooms || id/sockets != had[from] {
+			panic(fmt.Sprintf("%s sent frame %d twice, out of order or to the wrong room", r.name, id))
+		}
+		had[from]++
+		latency := time.Since(r.start) - time.Duration(r.sent[id].Load())
+		r.mu.Lock()
+		r.latencies = append(r.latencies, latency)
+		r.mu.Unlock()
+		r.awaited.Done()
+	}
 	for {
-		_, text, err := m.conn.Read(context.Background())
-		if err != nil {
-			return nil, err
+		_, message, err := c.conn.Read(context.Background())
+		if r.over.Load() {
+			return
 		}
-		switch message := must(wire.DecodeMessage(text)); {
-		case message.Error != nil:
-			return nil, message.Error
-		case message.Control != wire.CtlChain:
-			return message, nil
-		}
-	}
-}
-
-func (m member) next() *wire.Message { return must(m.tryNext()) }
-
-// store returns once the member's frame is back as an entry.
-func (m member) store(kind wire.Kind) {
-	m.write(m.frame(kind, 0))
-	for m.next().Control != wire.CtlAck {
-	}
-	m.next()
-}
-
-func newWriter(room *testorg.Room) *testorg.Member {
-	return room.Member("member", testorg.Access(certs.Writer), time.Now(), time.Hour)
-}
-
-func (s *server) enter(m *testorg.Member) member { return must(s.tryEnter(m)) }
-
-func (s *server) tryEnter(holder *testorg.Member) (m member, err error) {
-	m.Member = holder
-	if m.conn, _, err = websocket.Dial(context.Background(), "ws://"+s.host+"/d/"+m.Room.Name, nil); err != nil { //nolint:bodyclose // the library does
-		return m, err
-	}
-	message, err := m.tryNext()
-	if err == nil {
-		proof := must(certs.Sign(m.Key, wire.JoinDigest(message.Nonce, m.Room.Name, s.host)))
-		join := wire.Message{Control: wire.CtlJoin, Join: &wire.Join{Spec: m.Room.Spec, Chain: m.Chain, Proof: proof}}
-		err = m.conn.Write(context.Background(), websocket.MessageText, join.Encode())
-	}
-	for err == nil && message.Control != wire.CtlReady {
-		message, err = m.tryNext()
-	}
-	if err != nil {
-		_ = m.conn.CloseNow()
-	}
-	return m, err
-}
-
-// frame returns a message of frameBytes, give or take one.
-func (m member) frame(kind wire.Kind, id int) []byte {
-	encode := func(size int) []byte {
-		return (&wire.Message{ID: strconv.Itoa(id), Entry: wire.Entry{Frame: m.Frame(kind, make([]byte, size))}}).Encode()
-	}
-	return encode((frameBytes - len(encode(0))) * 3 / 4)
-}
-
-// join opens n sockets, in rooms of the given size that each have their first entry.
-func (c cluster) join(n, size int) (members []member, hangUp func()) {
-	var room *testorg.Room
-	for i := range n {
-		if i%size == 0 {
-			room = c[0].org.NewRoom(wire.Deck)
-		}
-		m := c[i%len(c)].enter(newWriter(room))
-		if i%size == 0 {
-			m.store(wire.KindInit)
-		}
-		members = append(members, m)
-	}
-	return members, func() {
-		for _, m := range members {
-			_ = m.conn.CloseNow()
-		}
-	}
-}
-
-func (c cluster) measure(run load) result {
-	members, hangUp := c.join(sockets, run.members)
-	defer hangUp()
-	defer time.AfterFunc(runTimeout, hangUp).Stop()
-	c.send(members, load{run.members, sockets, 0}, 1) // stores and announces every chain
-	run.frames = max(1, run.frames/sockets) * sockets
-	return c.send(members, run, 1+uint64(run.members))
-}
-
-// send plays a run in rooms whose logs end at entry q.
-func (c cluster) send(members []member, run load, q uint64) result {
-	frames, sent := make([][]byte, run.frames), make([]atomic.Int64, run.frames)
-	for id := range frames {
-		frames[id] = members[id%sockets].frame(wire.KindOps, id)
-	}
-	before, start := c.work(), time.Now()
-	send := func(id int) {
-		sent[id].Store(int64(time.Since(start)))
-		members[id%sockets].write(frames[id])
-	}
-	latencies := make([]time.Duration, run.frames)
-	var readers sync.WaitGroup
-	for _, m := range members {
-		readers.Go(func() {
-			for at, end := q, q+uint64(run.frames/sockets*run.members); at < end; {
-				message := m.next()
-				if message.Control == wire.CtlAck {
-					id := must(strconv.Atoi(message.ID))
-					latencies[id] = time.Since(start) - time.Duration(sent[id].Load())
-					if run.rate == 0 && id+sockets < run.frames {
-						send(id + sockets)
-					}
-				} else if at++; message.Q != at {
-					panic(fmt.Sprintf("got entry %d in place of %d", message.Q, at))
-				}
+		if check(err); c.read(message, delivered) {
+			if next := r.last[n].Load() + sockets; next < r.refill.Load() {
+				r.send(int(next))
 			}
-		})
-	}
-	for id := range frames {
-		if run.rate > 0 {
-			time.Sleep(time.Until(start.Add(time.Duration(id) * time.Second / time.Duration(run.rate))))
-		} else if id == sockets {
-			break
+			r.awaited.Done()
 		}
-		send(id)
 	}
-	readers.Wait()
-	after := c.work()
-	if slices.Sort(latencies); latencies[0] == 0 {
-		panic("a frame was not acknowledged")
-	}
-	return result{
-		cpu: rig.Micros(after.CPU-before.CPU, run.frames), batch: float64(run.frames) / float64(after.Commits-before.Commits),
-		p50: latencies[run.frames/2].Seconds() * 1e3, p99: latencies[run.frames*99/100].Seconds() * 1e3,
+}
+
+func (r *run) hangUp() {
+	r.over.Store(true)
+	for _, c := range r.clients {
+		_ = c.conn.CloseNow()
 	}
 }

@@ -29,7 +29,7 @@ type setup struct {
 
 type sample struct {
 	CPU                              time.Duration
-	Memory, Heap, Commits            uint64
+	Memory, Heap                     uint64
 	PeakKiB                          int64
 	Goroutines, Sockets, Connections int
 }
@@ -48,7 +48,7 @@ func serve(root string) {
 	listener := must(net.Listen("tcp", given.Address))
 	db := must(sqldb.Open(ctx, given.Source))
 	r := must(relay.New(ctx, relay.Config{
-		DB: db, Hosts: []string{listener.Addr().String()}, Roots: []certs.PublicKey{must(certs.ParsePublicKey(root))},
+		DB: db, OpenRooms: true, Hosts: []string{listener.Addr().String()}, Roots: []certs.PublicKey{must(certs.ParsePublicKey(root))},
 	}))
 	check(r.Revoke(given.List))
 	go func() { check((&http.Server{Handler: r, ReadHeaderTimeout: time.Minute}).Serve(listener)) }()
@@ -60,10 +60,9 @@ func serve(root string) {
 			debug.FreeOSMemory()
 			runtime.ReadMemStats(&memory)
 		}
-		stats := r.Stats()
 		check(out.Encode(sample{
 			CPU: rig.CPUTime(), Memory: memory.Sys - memory.HeapReleased, Heap: memory.HeapAlloc, PeakKiB: peakKiB(),
-			Goroutines: runtime.NumGoroutine(), Commits: stats.Commits, Sockets: stats.Sockets, Connections: db.Read.Stats().OpenConnections,
+			Goroutines: runtime.NumGoroutine(), Sockets: r.Stats().Sockets, Connections: db.Read.Stats().OpenConnections,
 		}))
 	}
 }
@@ -92,15 +91,24 @@ func (s *server) start() {
 	s.host = rig.Ask[string](s.child, setup{s.source, s.host, s.org.Revoke()})
 }
 
-func (s *server) kill() { s.child.Kill() }
+func (s *server) restart() { s.child.Kill(); s.start() }
 
-func (s *server) restart() { s.kill(); s.start() }
-
-// work adds up the servers' CPU and commits.
-func (c cluster) work() (total sample) {
+func (c cluster) kill() {
 	for _, s := range c {
-		got := s.sample(false)
-		total.CPU, total.Commits = total.CPU+got.CPU, total.Commits+got.Commits
+		s.child.Kill()
+	}
+}
+
+func (c cluster) urls() (urls []string) {
+	for _, s := range c {
+		urls = append(urls, "ws://"+s.host)
+	}
+	return urls
+}
+
+func (c cluster) cpu() (total time.Duration) {
+	for _, s := range c {
+		total += s.sample(false).CPU
 	}
 	return total
 }

@@ -26,6 +26,8 @@ const (
 	// soakGrowth is how far the last samples may lie above the first.
 	soakGrowth  = 1.25
 	soakSamples = 10
+
+	returnTimeout = 5 * time.Minute
 )
 
 // soak keeps rooms, sockets and chains coming and going, and fails if the servers grow.
@@ -88,7 +90,7 @@ func (c cluster) useRoom(ctx context.Context) int64 {
 						m.Member = m.Renew(testorg.Access(certs.Writer), time.Now(), time.Hour)
 						m.write((&wire.Message{Control: wire.CtlRenew, ChainText: m.Chain}).Encode())
 					}
-					m.write(m.frame(wire.KindLive, 0))
+					m.write(m.message(wire.KindLive).Encode())
 					m.store(wire.KindOps)
 					entries.Add(1)
 					time.Sleep(soakPace)
@@ -104,7 +106,15 @@ func (c cluster) useRoom(ctx context.Context) int64 {
 // holdCrowd weighs n idle sockets, kills the server, and has all of them come back at once.
 func (s *server) holdCrowd(n int) {
 	before := s.sample(true)
-	members, hangUp := cluster{s}.join(n, 10)
+	var members []member
+	for len(members) < n {
+		members = append(members, cluster{s}.newRoom(min(10, n-len(members)))...)
+	}
+	hangUp := func() {
+		for _, m := range members {
+			_ = m.conn.CloseNow()
+		}
+	}
 	after := s.sample(true)
 	fmt.Printf("%d idle sockets: %.1f KiB each in the Go runtime, and %.1f KiB more peak resident memory\n", after.Sockets,
 		(float64(after.Memory)-float64(before.Memory))/1024/float64(n), float64(after.PeakKiB-before.PeakKiB)/float64(n))
@@ -120,7 +130,7 @@ func (s *server) holdCrowd(n int) {
 				var err error
 				if members[i], err = s.tryEnter(members[i].Member); err == nil {
 					return
-				} else if time.Since(start) > runTimeout {
+				} else if time.Since(start) > returnTimeout {
 					panic(err)
 				}
 				turnedAway.Add(1)
