@@ -70,6 +70,11 @@ func TestRateLimits(t *testing.T) {
 	lee.Certify(room)
 	s.Clock.Advance(time.Second)
 	kim.Certify(room)
+	s.Clock.Advance(2 * time.Second)
+	refused(t, errOf(kim.TryCertify(room)), wire.CodeRateLimited, "too many")
+	must(whoami(kim))
+	s.Clock.Advance(10 * time.Second)
+	kim.Certify(room)
 
 	guess := func(from string) *httptest.ResponseRecorder {
 		r := httptest.NewRequest(http.MethodGet, wire.PathDevicePage+"?user_code=BBBB-BBBB", nil)

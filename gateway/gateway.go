@@ -47,9 +47,10 @@ type Gateway struct {
 	Access      *access.Service
 	Report      *report.Service
 
-	server *api.Server
-	stop   context.CancelFunc
-	timers sync.WaitGroup
+	server  *api.Server
+	stop    context.CancelFunc
+	timers  sync.WaitGroup
+	ballast []byte
 }
 
 // New opens the gateway and starts its timers, which run until Close. It contacts
@@ -73,9 +74,12 @@ func New(ctx context.Context, config Config) (*Gateway, error) {
 	}
 	ctx, g.stop = context.WithCancel(context.WithoutCancel(ctx))
 	if !config.NoTimers {
+		g.ballast = make([]byte, heapFloor)
 		g.every(ctx, maintainEvery, "maintenance", g.Maintain)
 		g.every(ctx, reviewHolders, "reviewing key holders", g.Policy.ReviewDueHolders)
 		g.every(ctx, min(maintainEvery, config.ConfirmationGrace/6), "confirming key holders", g.Directory.ConfirmHolders)
+		g.every(ctx, maintainEvery, "confirming people with shared copies", g.Directory.ConfirmSharers)
+		g.every(ctx, resumeRefreshes, "resuming refreshes", g.Directory.ResumeRefreshes)
 		g.every(ctx, pollRevocations, "publishing revocations", func(ctx context.Context) error {
 			_, err := g.Revocations.Current(ctx)
 			return err

@@ -129,7 +129,7 @@ func TestProvidersFromTheDatabase(t *testing.T) {
 			t.Errorf("the partner's ada is %+v", partner.Me)
 		}
 		room := ada.CreateRoom("")
-		ada.Grant(room, everyone, certs.Reader)
+		ada.Grant(room, wire.Subject{Kind: wire.Everyone, Provider: "partner"}, certs.Reader)
 		refused(t, ada.Call(http.MethodPut, wire.PathGrants(room.Name), wire.Grant{Subject: group("it"), Role: certs.Writer}, nil), wire.CodeBadRequest, "corp, partner")
 		ada.Grant(room, wire.Subject{Kind: wire.Group, Name: "it", Provider: "corp"}, certs.Writer)
 		certificate := partner.Certify(room)
@@ -224,4 +224,23 @@ func TestWorkloadLogin(t *testing.T) {
 	equal(t, "end", bot.Me.LoginExpires, s.Clock.Now().Add(time.Hour))
 	refused(t, errOf(whoami(first.As(bot.Token))), wire.CodeLoginRequired, "no longer allowed")
 	equal(t, "logins", len(s.Recorded(events.LoginStarted)), 2)
+}
+
+func TestLoginThatAnotherSiteStartsAsksFirst(t *testing.T) {
+	s := onSQLite(t)
+	for site, want := range map[string]int{"cross-site": http.StatusOK, "same-site": http.StatusOK, "same-origin": http.StatusSeeOther, "none": http.StatusSeeOther} {
+		request := must(http.NewRequest(http.MethodGet, s.LoginURL(""), nil))
+		request.Header.Set("Sec-Fetch-Site", site)
+		response := must(s.Browser("kim").Client.Do(request))
+		ok(t, response.Body.Close())
+		equal(t, "status from "+site, response.StatusCode, want)
+		equal(t, "a login has begun", len(response.Cookies()) > 0, want == http.StatusSeeOther)
+	}
+}
+
+func TestGroupNamedLikeADateKeepsItsName(t *testing.T) {
+	onBoth(t, func(t *testing.T, s *server) {
+		s.IdP.SetGroups("kim", "2027-03-31")
+		equal(t, "groups", strings.Join(s.LogIn("kim").Me.Groups, " "), "2027-03-31")
+	})
 }

@@ -159,3 +159,72 @@ func TestAnInviteIsPausedWhileTheProviderDoubtsItsMaker(t *testing.T) {
 		}
 	})
 }
+
+func TestCopiesOfAnIdleLeaverArePaused(t *testing.T) {
+	onBoth(t, func(t *testing.T, s *server) {
+		s.LogIn("sam")
+		s.IdP.Disable("sam") // This ends his first login alone.
+		s.IdP.Enable("sam")
+		var copies []wire.Invite
+		for _, subject := range []string{"kim", "lee", "sam"} {
+			u := s.LogIn(subject)
+			copies = append(copies, must(shareCopy(u, u.CreateRoom(""), wire.InviteTerms{Role: certs.Reader})))
+			if subject == "lee" {
+				ok(t, u.Call(http.MethodPost, wire.PathLogout, nil, nil))
+			}
+		}
+		expect := func(after time.Duration, want [3]bool) {
+			t.Helper()
+			for _, wait := range []time.Duration{after, 6 * time.Minute, store.PauseAfter} {
+				s.Clock.Advance(wait)
+				ok(t, s.Directory.ConfirmSharers(t.Context()))
+			}
+			must(s.Revocations.Current(t.Context()))
+			var paused [3]bool
+			for i, invite := range copies {
+				paused[i] = s.Revoked(&trust.Grant{Links: []certs.Link{{ID: invite.ID}}})
+			}
+			equal(t, "paused", paused, want)
+		}
+		s.IdP.Disable("kim")
+		expect(time.Hour, [3]bool{true, false, false})
+		expect(6*24*time.Hour, [3]bool{true, false, false})
+		expect(24*time.Hour, [3]bool{true, true, false})
+		s.LogIn("lee")
+		expect(0, [3]bool{true, false, false})
+	})
+}
+
+func TestRevokedCopiesCannotFloodTheRevocationList(t *testing.T) {
+	onBoth(t, func(t *testing.T, s *server) {
+		kim := s.LogIn("kim")
+		room := kim.CreateRoom("")
+		revoked := make([]store.Invite, policy.MaxUnexpiredInvites-1)
+		for i := range revoked {
+			revoked[i] = store.Invite{ID: store.NewID(), Room: room.Name, MakerID: kim.ID, Revoked: 1, Expires: store.At(s.Clock.Now().Add(time.Minute))}
+		}
+		ok(t, s.Store.Write(t.Context(), func(tx *store.Tx) error { return tx.DB.CreateInBatches(revoked, 50).Error }))
+		terms := wire.InviteTerms{Role: certs.Reader}
+		must(shareCopy(kim, room, terms))
+		refused(t, errOf(shareCopy(kim, room, terms)), wire.CodeForbidden, "revoked ones included")
+		s.Clock.Advance(10 * time.Minute)
+		must(shareCopy(kim, room, terms))
+	})
+}
+
+// A relay knows a room's name and its successor's identity hash.
+func TestAMoveTellsAStrangerNoNameOrLabel(t *testing.T) {
+	s := onSQLite(t)
+	kim, lee, sam := s.LogIn("kim"), s.LogIn("lee"), s.LogIn("sam")
+	room, request := kim.CreateRoom("Layoffs"), wire.RotationRequest{Identity: wire.NewSalt()}
+	lee.Certify(room)
+	for range 2 {
+		ok(t, kim.Call(http.MethodPost, wire.PathRotation(room.Name), request, nil))
+	}
+	refused(t, sam.Call(http.MethodPost, wire.PathRotation(room.Name), request, nil), wire.CodeConflict, "an owner has already")
+	for u, want := range map[*gatewaytest.User]string{lee: "kim@corp.example", sam: "an owner"} {
+		var moved wire.Rotation
+		ok(t, u.Call(http.MethodGet, wire.PathRotation(room.Name), nil, &moved))
+		equal(t, "moved by", moved.By, want)
+	}
+}

@@ -97,10 +97,24 @@ func read[T any](c echo.Context) (body T, err error) {
 			err = errors.New("there is more after the first value")
 		}
 	}
-	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return body, wire.Errorf(wire.CodeTooLarge, "a request has at most %d KiB", maxBody>>10)
+	return body, badBody("JSON", err)
+}
+
+// parseForm refuses a form that cannot be read, whose fields would otherwise seem to be missing.
+func parseForm(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		if err := c.Request().ParseForm(); err != nil {
+			return badBody("form", err)
+		}
+		return next(c)
 	}
-	return body, wire.Errorf(wire.CodeBadRequest, "the request's JSON is wrong: %.200v", err)
+}
+
+func badBody(kind string, err error) error {
+	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return wire.Errorf(wire.CodeTooLarge, "a request has at most %d KiB", tooLarge.Limit>>10)
+	}
+	return wire.Errorf(wire.CodeBadRequest, "the request's %s is wrong: %.200v", kind, err)
 }
 
 // reply answers with a service's result.
@@ -144,7 +158,7 @@ func bearer(c echo.Context) (string, error) {
 }
 
 // findSession returns a request's token and its login, which may have ended.
-func (s *Server) findSession(c echo.Context) (string, *store.Session, error) {
+func (s *Server) findSession(c echo.Context, limiters ...*ratelimit.Limiter) (string, *store.Session, error) {
 	token, err := bearer(c)
 	if err != nil {
 		return "", nil, err
@@ -158,7 +172,10 @@ func (s *Server) findSession(c echo.Context) (string, *store.Session, error) {
 	if !session.Login.Live(s.c.Store.Now()) {
 		key += " ended"
 	}
-	return token, session, s.take(s.people, key)
+	for i := 0; i < len(limiters) && err == nil; i++ {
+		err = s.take(limiters[i], key)
+	}
+	return token, session, err
 }
 
 // caller is who made a request.
@@ -171,7 +188,7 @@ type callerHandler func(echo.Context, caller) error
 
 func (s *Server) loggedIn(next callerHandler) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		_, session, err := s.findSession(c)
+		_, session, err := s.findSession(c, s.people)
 		if err == nil {
 			session, err = s.c.Directory.Confirm(c.Request().Context(), session)
 		}

@@ -27,5 +27,11 @@ func (l RateLimits) withDefaults() RateLimits {
 	return RateLimits{Login: or(l.Login, 20, 600), Device: or(l.Device, 0.5, 60), Person: or(l.Person, 50, 2000)}
 }
 
+// certificates may use a tenth of Person's rate. Ending a login puts all its live
+// certificates on the revocation list, which every relay must load.
+func (l RateLimits) certificates() ratelimit.Rate {
+	return ratelimit.Rate{PerSecond: l.Person.PerSecond / 10, Burst: l.Person.Burst}
+}
+
 // devicePolls lets a device keep to its interval with room to spare.
 var devicePolls = ratelimit.Rate{PerSecond: 1, Burst: 3}

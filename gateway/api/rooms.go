@@ -11,7 +11,7 @@ import (
 
 // certificate leaves confirming the login to Issue, which records a refusal.
 func (s *Server) certificate(c echo.Context) error {
-	token, session, err := s.findSession(c)
+	token, session, err := s.findSession(c, s.people, s.certificates)
 	if err != nil {
 		return err
 	}

@@ -54,7 +54,7 @@ type Server struct {
 	clientAddress echo.IPExtractor
 	mounts        []mount
 
-	logins, devices, polls, people *ratelimit.Limiter
+	logins, devices, polls, people, certificates *ratelimit.Limiter
 }
 
 type mount struct {
@@ -69,7 +69,7 @@ func New(c Config) *Server {
 	s := &Server{
 		c: c, echo: echo.New(), subPath: public.Path, clientAddress: AddressBehind(c.TrustedProxies),
 		logins: ratelimit.New(limits.Login), devices: ratelimit.New(limits.Device),
-		polls: ratelimit.New(devicePolls), people: ratelimit.New(limits.Person),
+		polls: ratelimit.New(devicePolls), people: ratelimit.New(limits.Person), certificates: ratelimit.New(limits.certificates()),
 	}
 	s.echo.HTTPErrorHandler = s.answerError
 	s.route()
@@ -84,7 +84,7 @@ func (s *Server) route() {
 
 	e.GET(wire.PathLogin, browser(s.c.Login.BeginClient), logins)
 	e.GET(wire.PathDevicePage, browser(s.c.Login.ShowDevice), devices)
-	e.POST(wire.PathDevicePage, browser(s.c.Login.AnswerDevice), devices)
+	e.POST(wire.PathDevicePage, browser(s.c.Login.AnswerDevice), devices, parseForm)
 	getAndPost := []string{http.MethodGet, http.MethodPost}
 	e.Match(getAndPost, "/auth/:provider/callback", s.callback, logins)
 	e.Match(getAndPost, "/auth/:provider/logout", s.providerLogout)
@@ -92,8 +92,8 @@ func (s *Server) route() {
 
 	e.POST(wire.PathToken, s.token, logins)
 	e.POST(wire.PathWorkloadToken, s.workloadToken, logins)
-	e.POST(wire.PathDeviceCode, s.deviceCode, s.oauthErrors, devices)
-	e.POST(wire.PathDeviceToken, s.deviceToken, s.oauthErrors, logins)
+	e.POST(wire.PathDeviceCode, s.deviceCode, s.oauthErrors, devices, parseForm)
+	e.POST(wire.PathDeviceToken, s.deviceToken, s.oauthErrors, logins, parseForm)
 	e.POST(wire.PathLogout, s.logout)
 
 	e.POST(wire.PathCertificates, s.certificate)

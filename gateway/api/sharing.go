@@ -40,8 +40,8 @@ func (s *Server) revokeInvite(c echo.Context, who caller) error {
 	return reply(c, invite, err)
 }
 
-func (s *Server) rotation(c echo.Context, _ caller) error {
-	moved, err := s.c.Policy.Rotation(s.view(c), c.Param("room"))
+func (s *Server) rotation(c echo.Context, who caller) error {
+	moved, err := s.c.Policy.RotationFor(s.view(c), who.Member.Person, c.Param("room"))
 	if moved == nil {
 		return cmp.Or[error](err, wire.Errorf(wire.CodeNotFound, "this room has not moved"))
 	}

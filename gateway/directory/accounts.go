@@ -103,8 +103,8 @@ func (s *Service) DeleteAccount(ctx context.Context, actor events.Actor, provide
 	})
 }
 
-// nameKey is the form in which user names and group names are unique.
-func nameKey(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
+// NameKey is the form in which user names and group names are unique.
+func NameKey(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
 
 func checkValues(values ...string) error {
 	for _, value := range values {
@@ -116,7 +116,7 @@ func checkValues(values ...string) error {
 }
 
 func tidyAccount(tx *store.Tx, a *store.Account) error {
-	a.UserNameKey, a.Email, a.Name = nameKey(a.UserName), store.Fold(a.Email), store.OneLine(a.Name)
+	a.UserNameKey, a.Email, a.Name = NameKey(a.UserName), store.Fold(a.Email), store.OneLine(a.Name)
 	switch err := checkValues(a.UserName, a.ExternalID, a.Name, a.Email); {
 	case err != nil:
 		return err

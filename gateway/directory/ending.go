@@ -169,7 +169,7 @@ func (s *Service) Offboard(ctx context.Context, actor events.Actor, personID str
 		if err := s.recheckInvites(tx, actor, "maker_id = ?", personID); err != nil {
 			return err
 		}
-		done = wire.Offboarded{Person: describe(person), Logins: cut.Logins, Certificates: cut.Certificates}
+		done = wire.Offboarded{Person: Describe(person), Logins: cut.Logins, Certificates: cut.Certificates}
 		return s.events.Record(tx, actor, events.Entry{Kind: events.Offboarded, PersonID: personID, Detail: events.Detail{
 			"person": person.Label(), "logins": strconv.Itoa(cut.Logins), "certificates": strconv.Itoa(cut.Certificates),
 		}})
@@ -190,12 +190,13 @@ func (s *Service) Reinstate(ctx context.Context, actor events.Actor, personID st
 		if err := tx.DB.Model(&person).Update("offboarded", 0).Error; err != nil {
 			return err
 		}
-		done = describe(person)
+		done = Describe(person)
 		return s.events.Record(tx, actor, events.Entry{Kind: events.Reinstated, PersonID: personID, Detail: events.Detail{"person": person.Label()}})
 	})
 	return done, err
 }
 
-func describe(p store.Person) wire.Person {
+// Describe returns a person as the API shows them.
+func Describe(p store.Person) wire.Person {
 	return wire.Person{ID: p.ID, Provider: p.Provider, Name: p.Name, Email: p.Email, Active: p.Active()}
 }

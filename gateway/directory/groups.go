@@ -100,7 +100,7 @@ func (s *Service) editGroup(tx *store.Tx, actor events.Actor, kind events.Kind, 
 	if err := edit(e); err != nil {
 		return err
 	}
-	group.Name, group.NameKey, group.ExternalID = strings.TrimSpace(e.Name), nameKey(e.Name), e.ExternalID
+	group.Name, group.NameKey, group.ExternalID = strings.TrimSpace(e.Name), NameKey(e.Name), e.ExternalID
 	if err := checkGroup(tx, *group); err != nil {
 		return err
 	}

@@ -31,6 +31,3 @@ func indexEmails(tx *store.Tx, a store.Account) error {
 	}
 	return nil
 }
-
-// NameKey returns a name in the form of Account.UserNameKey and Group.NameKey.
-func NameKey(name string) string { return nameKey(name) }

@@ -39,7 +39,7 @@ func (s *Service) refresh(ctx context.Context, due store.Login) (asked bool, err
 	if err != nil {
 		return false, err
 	}
-	a := answer{login: sent, sentGroups: sent.Identity.Groups, asked: store.At(view.Now), lease: leased.Leased}
+	a := answer{sent: sent, login: sent, asked: store.At(view.Now), lease: leased.Leased}
 	a.err = idp.Fail(idp.StepRefresh, "the provider of this login", "none that can confirm it", "Log in again.").Because(idp.ErrLoginEnded)
 	if provider != nil {
 		if refresher, ok := provider.IdP.(idp.Refresher); ok {
@@ -50,8 +50,8 @@ func (s *Service) refresh(ctx context.Context, due store.Login) (asked bool, err
 	}
 	// Losing that copy would end the login, so it waits out a restart of the database.
 	for giveUp := time.Now().Add(answerPatience); ; time.Sleep(answerRetry) {
-		err := s.store.Write(ctx, func(tx *store.Tx) error { return s.applyAnswer(tx, leased.ID, a) })
-		if err == nil || a.login.RefreshToken == sent.RefreshToken || time.Now().After(giveUp) {
+		err := s.store.Write(ctx, func(tx *store.Tx) error { return s.keepAnswer(tx, leased.ID, a) })
+		if err == nil || !a.rotated() || time.Now().After(giveUp) {
 			return true, err
 		}
 	}
@@ -81,18 +81,34 @@ func (s *Service) held(v store.View, login store.Login) (held idp.Login, err err
 
 // answer is the outcome of asking a provider about a login.
 type answer struct {
-	login        idp.Login
+	sent, login  idp.Login
 	err          error
-	sentGroups   []string
 	asked, lease store.Time
 }
 
-func (s *Service) applyAnswer(tx *store.Tx, loginID string, a answer) error {
-	// A repeat must not undo a later answer.
-	login, err := store.First[store.Login](liveLogins(tx.View).Where("id = ? AND leased = ?", loginID, a.lease))
+func (a answer) rotated() bool { return a.login.RefreshToken != a.sent.RefreshToken }
+
+// keepAnswer stores an answer, as far as no other gateway's has overtaken it.
+func (s *Service) keepAnswer(tx *store.Tx, loginID string, a answer) error {
+	login, err := store.First[store.Login](liveLogins(tx.View).Where("id = ?", loginID))
 	if login == nil {
 		return err
 	}
+	stored, err := s.store.Vault.Open(store.TableLogins, login.ID, login.Sealed)
+	switch late, replaced := login.Leased != a.lease, string(stored) != a.sent.RefreshToken; {
+	case err != nil, late && replaced:
+		return err
+	case late:
+		// Whoever took the turn is sending a token that may be spent. This is its successor.
+		return tx.DB.Model(login).Update("sealed", s.store.Vault.Seal(store.TableLogins, login.ID, []byte(a.login.RefreshToken))).Error
+	case replaced && !a.rotated():
+		// A refusal of the spent token says nothing about the person.
+		return tx.DB.Model(login).Update("leased", 0).Error
+	}
+	return s.applyAnswer(tx, login, a)
+}
+
+func (s *Service) applyAnswer(tx *store.Tx, login *store.Login, a answer) error {
 	if errors.Is(a.err, idp.ErrLoginEnded) {
 		if err := s.noteRefreshFailure(tx, *login, a.err); err != nil {
 			return err
@@ -131,7 +147,7 @@ func (s *Service) applyAnswer(tx *store.Tx, loginID string, a answer) error {
 	member, err := tx.Member(login.PersonID)
 	if err == nil {
 		identity.Subject = member.Subject // a later login may have come under a new one
-		member, err = s.learn(tx, events.System, member.Person, identity, !slices.Equal(identity.Groups, a.sentGroups))
+		member, err = s.learn(tx, events.System, member.Person, identity, !slices.Equal(identity.Groups, a.sent.Identity.Groups))
 	}
 	if err != nil {
 		return err

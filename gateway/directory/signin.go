@@ -92,7 +92,8 @@ func (s *Service) begin(tx *store.Tx, actor events.Actor, login store.Login, in 
 	}
 	login.Identity = string(text)
 
-	oldest, err := store.All[store.Login](liveLogins(tx.View).Where("person_id = ?", login.PersonID).Order("created DESC").Offset(MaxLogins - 1).Limit(MaxLogins))
+	oldest, err := store.All[store.Login](liveLogins(tx.View).Select("id", "person_id").Where("person_id = ?", login.PersonID).
+		Order("created DESC").Offset(MaxLogins - 1).Limit(MaxLogins))
 	if err == nil {
 		_, err = s.end(tx, actor, "there were too many newer logins", oldest...)
 	}
@@ -121,11 +122,11 @@ func (s *Service) Collect(tx *store.Tx, loginID string, from wire.Device) (token
 	if err := CheckDevice(from); err != nil {
 		return "", err
 	}
-	login, err := store.First[store.Login](liveLogins(tx.View).Where("id = ? AND token_hash IS NULL", loginID))
+	login, err := store.First[store.Login](liveLogins(tx.View).Select("id", "person_id", "provider", "kind", "address").Where("id = ? AND token_hash IS NULL", loginID))
 	if login == nil {
 		return "", cmp.Or(err, loginRequired("this login ended before it was completed"))
 	}
-	member, err := tx.Member(login.PersonID)
+	person, err := find[store.Person](tx.View, "person", login.PersonID)
 	if err != nil {
 		return "", err
 	}
@@ -133,7 +134,7 @@ func (s *Service) Collect(tx *store.Tx, loginID string, from wire.Device) (token
 	var deviceID string
 	err = tx.DB.Raw(`INSERT INTO devices VALUES (?, ?, ?, ?, ?, ?, 0) ON CONFLICT (person_id, client_id)
 		DO UPDATE SET name = excluded.name, last_login = excluded.last_login WHERE devices.revoked = 0 RETURNING id`,
-		store.NewID(), member.ID, from.ID, from.Name, now, now).Scan(&deviceID).Error
+		store.NewID(), person.ID, from.ID, from.Name, now, now).Scan(&deviceID).Error
 	if err != nil {
 		return "", err
 	}
@@ -141,11 +142,11 @@ func (s *Service) Collect(tx *store.Tx, loginID string, from wire.Device) (token
 		return "", wire.Errorf(wire.CodeForbidden, "this device was revoked: ask an admin to allow it again")
 	}
 	token = tokenPrefix + b64.Random(32)
-	if err := tx.DB.Model(login).Updates(map[string]any{"token_hash": hashToken(token), "device_id": deviceID}).Error; err != nil {
+	if err := tx.DB.Exec("UPDATE logins SET token_hash = ?, device_id = ? WHERE id = ?", hashToken(token), deviceID, login.ID).Error; err != nil {
 		return "", err
 	}
-	return token, s.events.Record(tx, events.By(member.Person, login.Address), events.Entry{
-		Kind: events.LoginStarted, PersonID: member.ID,
+	return token, s.events.Record(tx, events.By(person, login.Address), events.Entry{
+		Kind: events.LoginStarted, PersonID: person.ID,
 		Detail: events.Detail{"login": login.ID, "provider": login.Provider, "kind": string(login.Kind), "device": from.Name},
 	})
 }

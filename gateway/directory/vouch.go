@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/lanyard-sso/lanyard/gateway/store"
@@ -60,11 +59,7 @@ func (s *Service) asProvisioned(v store.View, member store.Member) (store.Member
 	if provider == nil || len(provider.Config.SCIMTokens()) == 0 || !member.Provisioned {
 		return member, cmp.Or(err, ErrUnvouched)
 	}
-	member.Groups = nil
-	err = v.DB.Raw(`SELECT g.name FROM accounts a JOIN scim_members m ON m.account_id = a.id JOIN scim_groups g ON g.id = m.group_id
-		WHERE a.person_id = ? AND NOT m.removed`, member.ID).Scan(&member.Groups).Error
-	slices.Sort(member.Groups)
-	return member, err
+	return v.WithPushedGroups(member.Person)
 }
 
 // admits reports whether a person could log in, by what is stored of them.

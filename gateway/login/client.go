@@ -15,6 +15,7 @@ import (
 	"github.com/lanyard-sso/lanyard/certs"
 	"github.com/lanyard-sso/lanyard/gateway/directory"
 	"github.com/lanyard-sso/lanyard/gateway/idp"
+	"github.com/lanyard-sso/lanyard/gateway/page"
 	"github.com/lanyard-sso/lanyard/gateway/store"
 	"github.com/lanyard-sso/lanyard/internal/b64"
 	"github.com/lanyard-sso/lanyard/wire"
@@ -34,8 +35,23 @@ func (s *Service) BeginClient(w http.ResponseWriter, r *http.Request) {
 		s.ShowError(w, http.StatusBadRequest, err)
 		return
 	}
+	if site := r.Header.Get("Sec-Fetch-Site"); (site == "cross-site" || site == "same-site") && !slices.Contains(s.pages, query.Get("redirect_uri")) {
+		s.askFirst(w, query)
+		return
+	}
 	data := strings.Join([]string{query.Get("redirect_uri"), query.Get("state"), query.Get("code_challenge")}, "\n")
 	s.Begin(w, r, Start{Purpose: forClient, Provider: query.Get("provider"), Data: data})
+}
+
+// askFirst answers a login that a web page has started, where a client opens the browser
+// itself. The provider's open session would otherwise log in whatever listens on the
+// port, such as another user's program (RFC 8252, section 8.6).
+func (s *Service) askFirst(w http.ResponseWriter, query url.Values) {
+	page.Page{
+		Title: "Log in a program on this computer?",
+		Text:  []string{"Another site sent you here. The program will be able to act as you. Go on only if you have just started this login yourself."},
+		Links: []page.Link{{Label: "Continue", URL: s.url + wire.PathLogin + "?" + query.Encode()}},
+	}.Show(w, http.StatusOK)
 }
 
 func (s *Service) checkClient(query url.Values) error {

@@ -64,6 +64,10 @@ type Result struct {
 // Handle adds a purpose. Call it before serving.
 func (s *Service) Handle(purpose Purpose, finish Finisher) { s.finishers[purpose] = finish }
 
+// AllowPages lets logins come back to exactly these URLs, which are pages that run the
+// client. Call it before serving.
+func (s *Service) AllowPages(urls ...string) { s.pages = append(s.pages, urls...) }
+
 // SetHome names the URL that starts a fresh login for someone who comes unasked, as
 // from a tile in their provider's portal. Call it before serving.
 func (s *Service) SetHome(url string) { s.home = url }

@@ -33,10 +33,10 @@ func (s *Service) GrantsFor(v store.View, member store.Member, room string) ([]w
 	if err != nil {
 		return nil, err
 	}
-	rules, err := v.Policy(room, member.ID)
+	rules, err := v.Policy(room, member.Person)
 	named := slices.DeleteFunc(slices.Clone(grants), func(g store.Grant) bool { return g.Kind == store.GrantEveryone })
 	switch {
-	case rules == nil:
+	case rules == nil || err != nil:
 		return nil, cmp.Or[error](err, ErrNoRoom)
 	case rights.Auditor:
 	case Decide(member, grants, v.Now).Access.Role == certs.None:
@@ -50,6 +50,16 @@ func (s *Service) GrantsFor(v store.View, member store.Member, room string) ([]w
 // Describe returns grants as the API shows them. One that is bound to a person
 // goes by their present address.
 func (s *Service) Describe(v store.View, grants []store.Grant) ([]wire.Grant, error) {
+	var bound []string
+	for _, g := range grants {
+		if g.Kind == store.GrantPerson {
+			bound = append(bound, g.Name)
+		}
+	}
+	people, err := v.Members(bound)
+	if err != nil {
+		return nil, err
+	}
 	described := make([]wire.Grant, len(grants))
 	for i, g := range grants {
 		d := wire.Grant{Subject: wire.Subject{Kind: wire.SubjectKind(g.Kind), Name: g.Name, Provider: g.Provider}, Role: g.Role, Expires: g.Expires.Time()}
@@ -57,10 +67,7 @@ func (s *Service) Describe(v store.View, grants []store.Grant) ([]wire.Grant, er
 			d.Scope = &g.Scope
 		}
 		if g.Kind == store.GrantPerson {
-			member, err := v.Member(g.Name)
-			if err != nil {
-				return nil, err
-			}
+			member := people[g.Name]
 			d.Subject = wire.Subject{Kind: wire.User, Name: handle(member.Person), Provider: member.Provider}
 		}
 		described[i] = d
@@ -160,22 +167,26 @@ func (s *Service) Recheck(tx *store.Tx, actor events.Actor, reason string, held 
 	for i, c := range held {
 		people[i], rooms[i] = c.PersonID, c.Room
 	}
-	members, err := tx.Members(people)
+	decide, err := deciderFor(tx.View, people, rooms)
 	if err != nil {
 		return err
 	}
-	grants, err := tx.GrantsOf(rooms)
+	return s.revocations.Revoke(tx, actor, reason, slices.DeleteFunc(slices.Clone(held), func(c store.Certificate) bool {
+		return c.Access.Within(decide(c.PersonID, c.Room, c.Expires))
+	}))
+}
+
+// deciderFor reads what decides these people's access to these rooms. Its result gives
+// the access that holds until a time: grants only run out, so that of the last moment.
+func deciderFor(v store.View, people, rooms []string) (func(personID, room string, until store.Time) certs.Access, error) {
+	members, err := v.Members(people)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	var excessive []store.Certificate
-	for _, c := range held {
-		// Grants only run out, so access is least at the certificate's last moment.
-		if !c.Access.Within(Decide(members[c.PersonID], grants[c.Room], (c.Expires - 1).Time()).Access) {
-			excessive = append(excessive, c)
-		}
-	}
-	return s.revocations.Revoke(tx, actor, reason, excessive)
+	grants, err := v.GrantsOf(rooms)
+	return func(personID, room string, until store.Time) certs.Access {
+		return Decide(members[personID], grants[room], (until - 1).Time()).Access
+	}, err
 }
 
 // wider returns the other grants that still give the subject more than the new one.

@@ -120,10 +120,7 @@ func (s *Service) voucherFor(v store.View, h store.KeyHolder) (voucher, error) {
 		return voucher{}, err
 	}
 	// With no login, nothing would tell us that a group which was only claimed has been left.
-	member.Groups = nil
-	err = v.DB.Table("scim_groups").Where(`id IN (SELECT m.group_id FROM accounts a
-		JOIN scim_members m ON m.account_id = a.id WHERE a.person_id = ? AND NOT m.removed)`, member.ID).Pluck("name", &member.Groups).Error
-	slices.Sort(member.Groups)
+	member, err = v.WithPushedGroups(member.Person)
 	refusal := provider.Config.Admit(idp.Identity{
 		Subject: member.Subject, Email: member.Email, EmailVerified: member.EmailVerified, Domain: h.Domain, Groups: slices.Concat(member.Groups, member.GroupIDs),
 	})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"gorm.io/gorm"
@@ -43,23 +44,36 @@ func (s *Service) Invites(v store.View, q InviteQuery) ([]wire.Invite, int, erro
 	}
 	order := fmt.Sprintf("(revoked = 0 AND expires > %d) DESC, created DESC, id", now)
 	rows, total, err := store.Paged[store.Invite](db, order, q.Page)
-	invites := make([]wire.Invite, len(rows))
-	for i := 0; i < len(rows) && err == nil; i++ {
-		invites[i], err = describeInvite(v, rows[i])
+	if err != nil {
+		return nil, 0, err
 	}
+	invites, err := describeInvites(v, rows)
 	return invites, total, err
 }
 
-func describeInvite(v store.View, i store.Invite) (wire.Invite, error) {
-	var paused int64
-	maker, err := v.Member(i.MakerID)
-	if err == nil {
-		err = v.PausedInvites().Where("id = ?", i.ID).Count(&paused).Error
+func describeInvites(v store.View, rows []store.Invite) ([]wire.Invite, error) {
+	ids, makerIDs := make([]string, len(rows)), make([]string, len(rows))
+	for n, i := range rows {
+		ids[n], makerIDs[n] = i.ID, i.MakerID
 	}
-	return wire.Invite{
-		ID: i.ID, Room: i.Room, Label: i.Label, Maker: maker.Label(), Access: i.Access,
-		Created: i.Created.Time(), Expires: i.Expires.Time(), Revoked: i.Revoked.Time(), Reason: i.Reason, Paused: paused > 0,
-	}, err
+	var paused []string
+	makers, err := v.Members(makerIDs)
+	if err == nil {
+		err = v.PausedInvites().Where("id IN ?", ids).Pluck("id", &paused).Error
+	}
+	invites := make([]wire.Invite, len(rows))
+	for n, i := range rows {
+		invites[n] = wire.Invite{
+			ID: i.ID, Room: i.Room, Label: i.Label, Maker: makers[i.MakerID].Label(), Access: i.Access,
+			Created: i.Created.Time(), Expires: i.Expires.Time(), Revoked: i.Revoked.Time(), Reason: i.Reason, Paused: slices.Contains(paused, i.ID),
+		}
+	}
+	return invites, err
+}
+
+func describeInvite(v store.View, row store.Invite) (wire.Invite, error) {
+	invites, err := describeInvites(v, []store.Invite{row})
+	return invites[0], err
 }
 
 // InvitesFor returns a room's shared copies to its owners and to auditors, and to
@@ -167,17 +181,19 @@ func (s *Service) RecheckInvites(tx *store.Tx, actor events.Actor, query *gorm.D
 	if err != nil {
 		return err
 	}
+	makerIDs, rooms := make([]string, len(invites)), make([]string, len(invites))
+	for n, invite := range invites {
+		makerIDs[n], rooms[n] = invite.MakerID, invite.Room
+	}
+	decide, err := deciderFor(tx.View, makerIDs, rooms)
+	if err != nil {
+		return err
+	}
 	for _, invite := range invites {
-		maker, err := tx.Member(invite.MakerID)
-		if err != nil {
-			return err
-		}
-		grants, err := s.Grants(tx.View, invite.Room)
 		switch {
-		case err != nil:
 		case sharing.allows(invite.Access.Role, invite.Expires.Time().Sub(tx.Now)) != nil:
 			err = s.EndInvite(tx, actor, "the organisation's settings no longer allow it", invite)
-		case !invite.Access.Within(Decide(maker, grants, (invite.Expires - 1).Time()).Access):
+		case !invite.Access.Within(decide(invite.MakerID, invite.Room, invite.Expires)):
 			err = s.EndInvite(tx, actor, "its maker no longer has the access that it gave", invite)
 		}
 		if err != nil {

@@ -13,6 +13,20 @@ import (
 	"github.com/lanyard-sso/lanyard/wire"
 )
 
+// RotationFor is Rotation as a person may see it. Relays know a room's name, so who moved
+// it shows only to those who have shown its file.
+func (s *Service) RotationFor(v store.View, person store.Person, room string) (*store.Rotation, error) {
+	moved, err := s.Rotation(v, room)
+	if moved == nil {
+		return nil, err
+	}
+	rules, err := v.Policy(room, person)
+	if rules == nil || !rules.Joined {
+		moved.Actor = "an owner"
+	}
+	return moved, err
+}
+
 // Rotation returns a room's move to fresh keys, or nil if it has not moved.
 func (s *Service) Rotation(v store.View, room string) (*store.Rotation, error) {
 	if !wire.IsCertifiedRoom(room) {
@@ -21,8 +35,8 @@ func (s *Service) Rotation(v store.View, room string) (*store.Rotation, error) {
 	return store.First[store.Rotation](v.DB.Where("room = ?", room))
 }
 
-func (s *Service) checkNotMoved(v store.View, room string) error {
-	moved, err := s.Rotation(v, room)
+func (s *Service) checkNotMoved(v store.View, person store.Person, room string) error {
+	moved, err := s.RotationFor(v, person, room)
 	if moved == nil {
 		return err
 	}
@@ -32,7 +46,7 @@ func (s *Service) checkNotMoved(v store.View, room string) error {
 // Rotate registers a room with another's grants, and closes that one: its shared
 // copies end, its owners become readers, so that its history can still be audited,
 // and nobody else keeps any access. The actor must be an owner. With the identity of
-// a rotation that is done, it returns that rotation's room.
+// a rotation that the actor has done, it returns that rotation's room.
 func (s *Service) Rotate(ctx context.Context, actor events.Actor, name string, identity certs.Hash) (next Room, err error) {
 	err = s.store.Write(ctx, func(tx *store.Tx) error {
 		old, err := s.Room(tx.View, name)
@@ -49,8 +63,8 @@ func (s *Service) Rotate(ctx context.Context, actor events.Actor, name string, i
 		case moved == nil:
 			next.Room, err = s.rotate(tx, actor, member, old, identity)
 		default:
-			if next.Room, err = s.Room(tx.View, moved.Successor); err == nil && !bytes.Equal(next.Identity, identity[:]) {
-				err = s.checkNotMoved(tx.View, name)
+			if next.Room, err = s.Room(tx.View, moved.Successor); err == nil && (next.CreatorID != actor.ID || !bytes.Equal(next.Identity, identity[:])) {
+				err = s.checkNotMoved(tx.View, member.Person, name)
 			}
 		}
 		if err != nil {

@@ -10,13 +10,6 @@ import (
 	"github.com/lanyard-sso/lanyard/wire"
 )
 
-const (
-	// MaxLiveInvites is the most shared copies of one person's that hold at once.
-	MaxLiveInvites = 1000
-	// MaxShareDays is the most that Sharing.ShareDays can be.
-	MaxShareDays = 365
-)
-
 // Sharing is the part of Settings that bounds shared copies. Copies that a change
 // no longer allows end with it.
 type Sharing struct {
@@ -77,7 +70,7 @@ func (s *Service) PlanInvite(v store.View, maker store.Member, room store.Room, 
 	case spec.Read == wire.ReadSSO:
 		err = wire.Errorf(wire.CodeForbidden, "an sso room has no guests: everyone who reads it must log in")
 	default:
-		err = cmp.Or(s.checkNotMoved(v, room.Name), sharing.allows(terms.Role, life), checkInviteCount(v, maker.ID))
+		err = cmp.Or(s.checkNotMoved(v, maker.Person, room.Name), sharing.allows(terms.Role, life), checkInviteCount(v, maker.ID))
 	}
 	if err != nil {
 		return invite, err
@@ -103,11 +96,16 @@ func (s *Service) PlanInvite(v store.View, maker store.Member, room store.Room, 
 }
 
 func checkInviteCount(v store.View, makerID string) error {
-	var live int64
-	if err := LiveInvites(v).Where("maker_id = ?", makerID).Count(&live).Error; err != nil || live < MaxLiveInvites {
-		return err
+	var count struct{ Live, Unexpired int }
+	err := v.DB.Raw("SELECT count(*) FILTER (WHERE revoked = 0) AS live, count(*) AS unexpired FROM invites WHERE maker_id = ? AND expires > ?",
+		makerID, store.At(v.Now.Add(-store.ClockSkew))).Scan(&count).Error
+	switch {
+	case count.Live >= MaxLiveInvites:
+		return wire.Errorf(wire.CodeForbidden, "one person can have %d shared copies at once: revoke some", MaxLiveInvites)
+	case count.Unexpired >= MaxUnexpiredInvites:
+		return wire.Errorf(wire.CodeForbidden, "one person can have %d shared copies that have not expired, revoked ones included: wait for some to expire", MaxUnexpiredInvites)
 	}
-	return wire.Errorf(wire.CodeForbidden, "one person can have %d shared copies at once: revoke some", MaxLiveInvites)
+	return err
 }
 
 // NoteRefusedInvite records that a request to share was refused, and returns err.

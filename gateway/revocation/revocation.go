@@ -110,15 +110,20 @@ func entryFor(name string, expires time.Time) store.Revocation {
 func (s *Service) add(tx *store.Tx, entries ...store.Revocation) error {
 	tx.State.Revocations++
 	version := tx.State.Revocations
-	tx.AfterCommit(func() {
-		if version != tx.State.Revocations {
-			return // the transaction's last entry publishes for all
-		}
-		if _, err := s.Current(context.Background()); err != nil {
-			s.logger.Error("a revocation is stored but not yet published", "error", err)
-		}
-	})
+	tx.AfterCommit(func() { s.publish(version) })
 	return tx.DB.Clauses(clause.OnConflict{DoNothing: true}).Create(&entries).Error
+}
+
+// publish follows a commit. The first of its revocations publishes them all.
+func (s *Service) publish(version int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if version <= s.list.version {
+		return
+	}
+	if err := s.update(context.Background()); err != nil {
+		s.logger.Error("a revocation is stored but not yet published", "error", err)
+	}
 }
 
 // Current returns the signed list as the database now has it. If it has changed,

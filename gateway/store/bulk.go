@@ -14,9 +14,12 @@ func chunks(ids []string) iter.Seq[[]string] {
 func (v View) Members(personIDs []string) (map[string]Member, error) {
 	members := map[string]Member{}
 	for ids := range chunks(personIDs) {
-		people, err := All[Person](v.DB.Where("id IN ?", ids))
-		for i := 0; i < len(people) && err == nil; i++ {
-			members[people[i].ID], err = v.WithGroups(people[i])
+		rows, err := All[struct {
+			Person
+			Lists groupLists `gorm:"embedded"`
+		}](v.DB.Table("people p").Select("p.*, "+groupsOfP).Where("id IN ?", ids))
+		for _, row := range rows {
+			members[row.ID] = row.Lists.of(row.Person)
 		}
 		if err != nil {
 			return nil, err

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -36,7 +37,11 @@ func (v View) state(query string) (s State, err error) {
 }
 
 func (tx *Tx) saveState() error {
-	for count, n := range tx.counts {
+	counts := map[eventCount]int{}
+	for _, count := range tx.counted {
+		counts[count]++
+	}
+	for count, n := range counts {
 		if err := tx.exec(`INSERT INTO event_counts VALUES ($1, $2, $3)
 			ON CONFLICT (hour, kind) DO UPDATE SET total = event_counts.total + excluded.total`,
 			int64(count.hour), count.kind, n); err != nil {
@@ -58,49 +63,73 @@ type Session struct {
 	Issuer   string
 }
 
+// groupsOfP selects the groups of the person p: those claimed, and SCIM's names and
+// external ids. None of them can hold a line break, which is therefore the separator.
+const groupsOfP = "(SELECT string_agg(name, '\n') FROM claimed_groups WHERE person_id = p.id) AS claimed, " +
+	"(SELECT string_agg(g.name || '\n' || g.external_id, '\n') FROM accounts a JOIN scim_members m ON m.account_id = a.id " +
+	"JOIN scim_groups g ON g.id = m.group_id WHERE a.person_id = p.id AND NOT m.removed) AS pushed"
+
+// groupLists are the columns of groupsOfP.
+type groupLists struct{ Claimed, Pushed sql.NullString }
+
+func (g groupLists) of(person Person) Member {
+	m := Member{Person: person}
+	if g.Claimed.Valid {
+		m.Groups = strings.Split(g.Claimed.String, "\n")
+	}
+	if g.Pushed.Valid {
+		for group := range slices.Chunk(strings.Split(g.Pushed.String, "\n"), 2) {
+			if m.Groups = append(m.Groups, group[0]); group[1] != "" {
+				m.GroupIDs = append(m.GroupIDs, group[1])
+			}
+		}
+	}
+	slices.Sort(m.Groups)
+	slices.Sort(m.GroupIDs)
+	m.Groups = slices.Compact(m.Groups)
+	return m
+}
+
 // Session returns the login with this token hash, live or not, or nil.
 func (v View) Session(tokenHash []byte) (*Session, error) {
 	s := new(Session)
 	l, p := &s.Login, &s.Member.Person
+	var groups groupLists
 	err := v.queryRow(`SELECT s.revision, s.issuer,
 				l.id, l.device_id, l.kind, l.domain, l.expires, l.confirmed, l.next_refresh, l.leased, l.ended, l.end_reason,
-				p.id, p.provider, p.subject, p.name, p.email, p.email_verified, p.provisioned, p.deactivated, p.offboarded
+				p.id, p.provider, p.subject, p.name, p.email, p.email_verified, p.provisioned, p.deactivated, p.offboarded, `+groupsOfP+`
 			FROM logins l JOIN people p ON p.id = l.person_id JOIN gateway_state s ON s.id = 1 WHERE l.token_hash = $1`, tokenHash).Scan(&s.Revision, &s.Issuer,
 		&l.ID, &l.DeviceID, (*string)(&l.Kind), &l.Domain, (*int64)(&l.Expires), (*int64)(&l.Confirmed),
 		(*int64)(&l.NextRefresh), (*int64)(&l.Leased), (*int64)(&l.Ended), &l.EndReason,
-		&p.ID, &p.Provider, &p.Subject, &p.Name, &p.Email, &p.EmailVerified, &p.Provisioned, &p.Deactivated, (*int64)(&p.Offboarded))
+		&p.ID, &p.Provider, &p.Subject, &p.Name, &p.Email, &p.EmailVerified, &p.Provisioned, &p.Deactivated, (*int64)(&p.Offboarded),
+		&groups.Claimed, &groups.Pushed)
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
 	l.TokenHash, l.PersonID, l.Provider = tokenHash, p.ID, p.Provider
-	s.Member, err = v.WithGroups(*p)
+	s.Member = groups.of(*p)
 	s.Member.Unprivileged = l.Kind == LoginPage
-	return s, err
+	return s, nil
+}
+
+func (v View) groups(personID string) (g groupLists, err error) {
+	err = v.queryRow(`SELECT `+groupsOfP+` FROM (SELECT CAST($1 AS TEXT) AS id) p`, personID).Scan(&g.Claimed, &g.Pushed)
+	return g, err
 }
 
 // WithGroups looks up a person's groups.
 func (v View) WithGroups(person Person) (Member, error) {
-	m := Member{Person: person}
-	rows, err := v.query(`SELECT name, external_id FROM memberships WHERE person_id = $1`, person.ID)
-	if err != nil {
-		return m, err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		var name, externalID string
-		if err := rows.Scan(&name, &externalID); err != nil {
-			return m, err
-		}
-		if m.Groups = append(m.Groups, name); externalID != "" {
-			m.GroupIDs = append(m.GroupIDs, externalID)
-		}
-	}
-	slices.Sort(m.Groups)
-	slices.Sort(m.GroupIDs)
-	m.Groups = slices.Compact(m.Groups)
-	return m, rows.Err()
+	groups, err := v.groups(person.ID)
+	return groups.of(person), err
+}
+
+// WithPushedGroups is WithGroups less those that are only claimed, which nothing but a
+// login keeps up to date.
+func (v View) WithPushedGroups(person Person) (Member, error) {
+	groups, err := v.groups(person.ID)
+	return groupLists{Pushed: groups.Pushed}.of(person), err
 }
 
 // Member returns the person with this ID, and their groups.
@@ -123,7 +152,8 @@ func (m Member) InGroup(name string) bool {
 type Policy struct {
 	// Identity is the hash of the room's identity key.
 	Identity []byte
-	// Grants have not been ended. They lack their ID and history.
+	// Grants have not been ended, and leave out those for other single people. They
+	// lack their ID and history.
 	Grants []Grant
 	// Joined is whether the person has had a certificate for the room before.
 	Joined bool
@@ -131,12 +161,13 @@ type Policy struct {
 	KeysAfter Time
 }
 
-// Policy returns a room's policy, or nil if the room is not registered.
-func (v View) Policy(room, personID string) (*Policy, error) {
-	rows, err := v.query(`SELECT r.identity, EXISTS (SELECT 1 FROM room_members m WHERE m.person_id = $1 AND m.room = $2),
-				coalesce((SELECT keys_after FROM sso_rooms WHERE room = $2), 0),
+// Policy returns a room's policy for a person, or nil if the room is not registered.
+func (v View) Policy(room string, person Person) (*Policy, error) {
+	rows, err := v.query(`SELECT r.identity, EXISTS (SELECT 1 FROM room_members m WHERE m.person_id = $1 AND m.room = $2) AS joined,
+				coalesce((SELECT keys_after FROM sso_rooms WHERE room = $2), 0) AS keys_after,
 				g.kind, g.provider, g.name, g.role, g.scope, g.expires
-			FROM rooms r JOIN grants g ON g.room = r.name AND g.ended = 0 WHERE r.name = $2`, personID, room)
+			FROM rooms r JOIN grants g ON g.room = r.name AND g.ended = 0
+			WHERE r.name = $2 AND (g.kind IN ('everyone', 'group') OR g.name IN ($1, $3))`, person.ID, room, person.Email)
 	if err != nil {
 		return nil, err
 	}
@@ -154,11 +185,15 @@ func (v View) Policy(room, personID string) (*Policy, error) {
 		}
 		p.Grants = append(p.Grants, g)
 	}
-	// A room always has its owner's grant.
-	if err := rows.Err(); err != nil || p.Grants == nil {
-		return nil, err
+	if err := rows.Err(); err != nil || p.Grants != nil {
+		return &p, err
 	}
-	return &p, nil
+	err = v.queryRow(`SELECT identity, EXISTS (SELECT 1 FROM room_members WHERE person_id = $1 AND room = $2) FROM rooms WHERE name = $2`,
+		person.ID, room).Scan(&p.Identity, &p.Joined)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, nil
+	}
+	return &p, err
 }
 
 type eventCount struct {
@@ -168,10 +203,7 @@ type eventCount struct {
 
 // AddEvent stores an event that package events has chained.
 func (tx *Tx) AddEvent(e *Event) error {
-	if tx.counts == nil {
-		tx.counts = map[eventCount]int{}
-	}
-	tx.counts[eventCount{At(e.At.Time().Truncate(time.Hour)), e.Kind}]++
+	tx.counted = append(tx.counted, eventCount{At(e.At.Time().Truncate(time.Hour)), e.Kind})
 	return tx.exec(`INSERT INTO events VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
 		e.Seq, int64(e.At), e.Kind, e.ActorID, e.Actor, e.Address, e.PersonID, e.Room, e.Reference, e.Detail, e.Hash)
 }

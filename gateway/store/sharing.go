@@ -1,8 +1,6 @@
 package store
 
 import (
-	"time"
-
 	"gorm.io/gorm"
 
 	"github.com/lanyard-sso/lanyard/certs"
@@ -20,10 +18,6 @@ type Invite struct {
 	// Reason is why it was revoked.
 	Reason string
 }
-
-// PauseAfter is how long someone whose provider has stopped vouching for them has to
-// log in again before their shared copies are paused.
-const PauseAfter = 15 * time.Minute
 
 // PausedInvites selects the shared copies that wait for their maker to log in again.
 func (v View) PausedInvites() *gorm.DB {

@@ -8,7 +8,6 @@ package store
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"gorm.io/gorm"
@@ -24,10 +23,8 @@ type Store struct {
 	// Now is the gateway's clock.
 	Now func() time.Time
 
-	db      *sqldb.DB
-	appends *sqldb.Group[func(*Tx) error]
-	// writer keeps this process's waiting writes from holding connections.
-	writer chan struct{}
+	db     *sqldb.DB
+	writes *sqldb.Group[*write]
 }
 
 // Open migrates the database and checks that the vault opens its secrets. Those
@@ -36,8 +33,9 @@ func Open(ctx context.Context, db *sqldb.DB, vault *Vault, now func() time.Time)
 	if err := db.Migrate(ctx, migrations.Gateway(), migrations.GatewayTable); err != nil {
 		return nil, err
 	}
-	s := &Store{Vault: vault, Now: now, db: db, writer: make(chan struct{}, 1)}
-	s.appends = sqldb.NewGroup(maxAppends, s.commitAppends)
+	s := &Store{Vault: vault, Now: now, db: db}
+	s.writes = sqldb.NewGroup(maxBatch, s.commit)
+	s.writes.Linger(commitLinger)
 	if err := s.reseal(ctx); err != nil {
 		s.Close()
 		return nil, err
@@ -46,7 +44,7 @@ func Open(ctx context.Context, db *sqldb.DB, vault *Vault, now func() time.Time)
 }
 
 // Close finishes pending writes. It leaves the database open.
-func (s *Store) Close() { s.appends.Close() }
+func (s *Store) Close() { s.writes.Close() }
 
 // View reads the database, inside or outside a transaction.
 type View struct {
@@ -66,90 +64,6 @@ func (s *Store) Read(ctx context.Context) View {
 		return View{DB: s.db.GormRead, Now: s.Now(), ctx: context.Background(), store: s}
 	}
 	return View{DB: s.db.GormRead.WithContext(ctx), Now: s.Now(), ctx: ctx, store: s}
-}
-
-// Tx is a write transaction.
-type Tx struct {
-	View
-	// State is saved when the transaction commits.
-	State State
-
-	counts map[eventCount]int
-	after  []func()
-}
-
-// AfterCommit runs do once the transaction is durable, before Write returns.
-func (tx *Tx) AfterCommit(do func()) { tx.after = append(tx.after, do) }
-
-// Write runs change once, in a durable transaction that any error undoes. Inside
-// it, use nothing but tx: every other write waits.
-func (s *Store) Write(ctx context.Context, change func(tx *Tx) error) error {
-	return s.transact(ctx, func(tx *Tx) error {
-		tx.State.Revision++
-		return change(tx)
-	})
-}
-
-// Append is Write for frequent changes that alter nobody's access. They share a
-// transaction, so an error from one fails them all.
-func (s *Store) Append(change func(tx *Tx) error) error { return s.appends.Do(change) }
-
-func (s *Store) commitAppends(changes []func(*Tx) error) error {
-	return s.transact(context.Background(), func(tx *Tx) error {
-		for _, change := range changes {
-			if err := change(tx); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-func (s *Store) transact(ctx context.Context, change func(*Tx) error) error {
-	select {
-	case s.writer <- struct{}{}:
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	// A revocation that has begun is not undone by its client going away.
-	after, err := s.commit(context.WithoutCancel(ctx), change)
-	for _, do := range after {
-		do()
-	}
-	return err
-}
-
-func (s *Store) commit(ctx context.Context, change func(*Tx) error) ([]func(), error) {
-	defer func() { <-s.writer }()
-	lockState := readState // SQLite has locked the file by then
-	if s.db.Dialect == sqldb.Postgres {
-		lockState += " FOR UPDATE"
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, writeTimeout)
-		defer cancel()
-	}
-	raw, err := s.db.Write.BeginTx(ctx, nil)
-	if err != nil {
-		return nil, fmt.Errorf("begin: %w", err)
-	}
-	defer raw.Rollback() //nolint:errcheck // it fails after a commit, and otherwise adds nothing to the first error
-
-	tx := &Tx{View: View{DB: s.db.Gorm.WithContext(ctx), ctx: ctx, store: s}}
-	tx.DB.Statement.ConnPool, tx.DB.DisableNestedTransaction = raw, true
-	if tx.State, err = tx.state(lockState); err != nil {
-		return nil, err
-	}
-	tx.Now = s.Now()
-	if err := change(tx); err != nil {
-		return nil, err
-	}
-	if err := tx.saveState(); err != nil {
-		return nil, err
-	}
-	if err := raw.Commit(); err != nil {
-		return nil, fmt.Errorf("commit: %w", err)
-	}
-	return tx.after, nil
 }
 
 // First returns a row that the query matches, or nil.
@@ -192,7 +106,7 @@ func (s *Store) Prune(ctx context.Context) error {
 			tx.DB.Exec("DELETE FROM tickets WHERE expires <= ?", now).Error,
 			tx.DB.Exec("DELETE FROM revocations WHERE expires <= ?", now).Error,
 			tx.DB.Exec("DELETE FROM certificates WHERE expires <= ?", now.Add(-ClockSkew)).Error,
-			tx.DB.Exec("DELETE FROM logins WHERE expires <= ?", now.Add(-keepLogins)).Error,
+			tx.DB.Exec("DELETE FROM logins WHERE expires <= ?", now.Add(-KeepLogins)).Error,
 			tx.DB.Exec("DELETE FROM logins WHERE token_hash IS NULL AND created <= ?", now.Add(-keepUncollected)).Error,
 			tx.DB.Exec("UPDATE logins SET sealed = NULL WHERE expires <= ? AND sealed IS NOT NULL", now).Error,
 		)

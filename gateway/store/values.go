@@ -2,10 +2,10 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"encoding/json"
+	"errors"
 	"time"
-
-	"gorm.io/gorm/clause"
 
 	"github.com/lanyard-sso/lanyard/internal/b64"
 	"github.com/lanyard-sso/lanyard/internal/transcript"
@@ -38,12 +38,6 @@ func (s Setting[T]) Set(tx *Tx, value T) error {
 // the name in a version.
 type Ticket[T any] string
 
-type ticketRow struct {
-	ID      string
-	Sealed  []byte
-	Expires Time
-}
-
 func (t Ticket[T]) id(secret string) string {
 	sum := transcript.Sum("lanyard ticket v1", []byte(t), []byte(secret))
 	return b64.Encode(sum[:])
@@ -56,31 +50,34 @@ func (t Ticket[T]) Put(tx *Tx, secret string, value T, expires time.Time) error 
 		return err
 	}
 	id := t.id(secret)
-	row := ticketRow{id, tx.store.Vault.Seal(TableTickets, id, text), At(expires)}
-	return tx.DB.Table(TableTickets).Clauses(clause.OnConflict{UpdateAll: true}).Create(&row).Error
+	return tx.exec("INSERT INTO tickets VALUES ($1, $2, $3) ON CONFLICT (id) DO UPDATE SET sealed = excluded.sealed, expires = excluded.expires",
+		id, tx.store.Vault.Seal(TableTickets, id, text), int64(At(expires)))
 }
 
 // Get returns the value, or nil if there is none or it has expired.
 func (t Ticket[T]) Get(v View, secret string) (*T, error) {
-	row, err := First[sealedRow](v.DB.Table(TableTickets).Where("id = ? AND expires > ?", t.id(secret), At(v.Now)))
-	if row == nil {
+	return t.open(v, secret, "SELECT sealed FROM tickets WHERE id = $1 AND expires > $2")
+}
+
+// Take is Get for a secret that works once.
+func (t Ticket[T]) Take(tx *Tx, secret string) (*T, error) {
+	return t.open(tx.View, secret, "DELETE FROM tickets WHERE id = $1 AND expires > $2 RETURNING sealed")
+}
+
+func (t Ticket[T]) open(v View, secret, query string) (*T, error) {
+	id := t.id(secret)
+	var sealed []byte
+	if err := v.queryRow(query, id, int64(At(v.Now))).Scan(&sealed); errors.Is(err, sql.ErrNoRows) {
+		return nil, nil
+	} else if err != nil {
 		return nil, err
 	}
-	text, err := v.store.Vault.Open(TableTickets, row.ID, row.Sealed)
+	text, err := v.store.Vault.Open(TableTickets, id, sealed)
 	if err != nil {
 		return nil, err
 	}
 	value := new(T)
 	return value, json.Unmarshal(text, value)
-}
-
-// Take is Get for a secret that works once.
-func (t Ticket[T]) Take(tx *Tx, secret string) (*T, error) {
-	value, err := t.Get(tx.View, secret)
-	if value == nil || err != nil {
-		return nil, err
-	}
-	return value, tx.DB.Exec("DELETE FROM tickets WHERE id = ?", t.id(secret)).Error
 }
 
 // Use records a one-time message until it expires, and reports whether it was new.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"runtime"
 	"sync"
+	"time"
 )
 
 // ErrClosed is the result of a write that came after Group.Close.
@@ -20,6 +21,10 @@ type Group[T any] struct {
 	arrived sync.Cond
 	batches []*batch[T]
 	closed  bool
+	// The next commit waits for this many items, for at most linger after the last.
+	expected int
+	linger   time.Duration
+	patience *time.Timer
 }
 
 type batch[T any] struct {
@@ -36,6 +41,14 @@ func NewGroup[T any](limit int, commit func([]T) error) *Group[T] {
 	g.arrived.L = &g.mu
 	go g.run()
 	return g
+}
+
+// Linger lets a commit that follows a shared one wait this long for as many writers
+// as there were then. Otherwise a quick disk gets many small commits.
+func (g *Group[T]) Linger(d time.Duration) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.linger, g.patience = d, time.AfterFunc(d, g.stopLingering)
 }
 
 // Do adds an item and waits for its commit.
@@ -74,10 +87,11 @@ func (g *Group[T]) add(item T) *batch[T] {
 	if n := len(g.batches); n == 0 || len(g.batches[n-1].items) >= g.limit {
 		g.batches = append(g.batches, new(batch[T]))
 		g.batches[n].done.Add(1)
-		g.arrived.Signal()
 	}
 	b := g.batches[len(g.batches)-1]
-	b.items = append(b.items, item)
+	if b.items = append(b.items, item); len(b.items) >= g.expected {
+		g.arrived.Signal()
+	}
 	return b
 }
 
@@ -85,14 +99,36 @@ func (g *Group[T]) run() {
 	defer close(g.done)
 	for b := g.next(); b != nil; b = g.next() {
 		b.err = g.commit(b.items)
+		g.expect(len(b.items))
 		b.done.Done()
 	}
+}
+
+// expect counts on the writers of a commit to come back, beside those who are waiting.
+func (g *Group[T]) expect(writers int) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if len(g.batches) > 0 {
+		writers += len(g.batches[0].items)
+	}
+	if g.expected = 0; g.linger == 0 || writers == 1 {
+		return
+	}
+	g.expected = min(writers, g.limit)
+	g.patience.Reset(g.linger)
+}
+
+func (g *Group[T]) stopLingering() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.expected = 0
+	g.arrived.Signal()
 }
 
 func (g *Group[T]) next() *batch[T] {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	for len(g.batches) == 0 {
+	for len(g.batches) == 0 || len(g.batches[0].items) < g.expected && !g.closed {
 		if g.closed {
 			return nil
 		}

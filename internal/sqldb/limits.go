@@ -6,6 +6,10 @@ const (
 	sqliteReaders       = 8
 	postgresConnections = 16
 	connectTimeout      = 10 * time.Second
+	// SQLite's log is folded into the file at checkpointPages. A page that was written many
+	// times is copied once, and readers still search a single hash table.
+	checkpointPages = 4000
+	writerCacheKiB  = 8 << 10
 	// A SQLite connection keeps this many statements, each of at most this length.
 	maxKeptStatements = 256
 	maxKeptQueryBytes = 2 << 10

@@ -103,9 +103,10 @@ func openSQLite(path string) (*DB, error) {
 	}
 	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}
 	// SQLite compares times as text, so all of them are written in UTC.
-	common := address.String() + "?_busy_timeout=10000&_foreign_keys=1&_time_format=sqlite&_timezone=UTC&_texttotime=1"
+	common := address.String() + "?_busy_timeout=10000&_foreign_keys=1&_time_format=sqlite&_timezone=UTC"
 	write, err := sqliteDriver.NewConnector(common + "&_journal_mode=WAL&_synchronous=FULL&_txlock=immediate" +
-		"&_pragma=fullfsync(1)&_pragma=journal_size_limit(67108864)")
+		"&_pragma=fullfsync(1)&_pragma=journal_size_limit(67108864)&_pragma=temp_store(memory)" +
+		fmt.Sprintf("&_pragma=wal_autocheckpoint(%d)&_pragma=cache_size(-%d)", checkpointPages, writerCacheKiB))
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"testing"
 	"testing/fstest"
+	"testing/synctest"
 	"time"
 
 	"gorm.io/gorm"
@@ -172,6 +173,36 @@ func TestStatementsAreUsedAgain(t *testing.T) {
 		}
 		if !slices.Equal(got, []int{1, 2, 3, 1, 2, 3}) {
 			t.Errorf("the outer query found %v", got)
+		}
+	})
+}
+
+func TestGroupLingersForAsManyWritersAsThereWere(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var sizes []int
+		group := sqldb.NewGroup(8, func(items []int) error {
+			sizes = append(sizes, len(items))
+			time.Sleep(time.Millisecond)
+			return nil
+		})
+		defer group.Close()
+		group.Linger(time.Second)
+		add := func(items int) {
+			for range items {
+				_ = group.Add(0)
+				time.Sleep(time.Microsecond)
+			}
+		}
+		add(3) // the first goes alone, and the others wait for its writer
+		time.Sleep(100 * time.Millisecond)
+		add(1)
+		time.Sleep(100 * time.Millisecond)
+		add(1) // waits in vain
+		time.Sleep(time.Second)
+		start := time.Now()
+		_ = group.Do(0)
+		if want := []int{1, 3, 1, 1}; !slices.Equal(sizes, want) || time.Since(start) > time.Millisecond {
+			t.Errorf("commits of %v, and a lone write took %v", sizes, time.Since(start))
 		}
 	})
 }
