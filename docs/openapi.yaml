@@ -8,7 +8,8 @@ info:
 
     A client with a browser logs in by opening `/auth/login` with `redirect_uri` (http, on loopback),
     `state`, `code_challenge` (S256) and, optionally, `provider`. The redirect carries `state` and
-    either `code`, or `error` and `error_description`.
+    either `code`, or `error` and `error_description`. If another site has linked to the login, the
+    person is asked first.
   license: {name: Apache-2.0, identifier: Apache-2.0}
 security: [{login: []}]
 tags:
@@ -175,7 +176,7 @@ paths:
     parameters: [{name: room, in: path, required: true, schema: {type: string}}]
     get:
       operationId: getRotation
-      summary: Say who moved a room to fresh keys, and when
+      summary: Say when a room moved to fresh keys and, to those who were in it, who moved it
       description: The answer is `not-found` if the room has not moved.
       responses:
         "200": {description: The move, content: {application/json: {schema: {$ref: "#/components/schemas/Rotation"}}}}

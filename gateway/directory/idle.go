@@ -21,7 +21,7 @@ import (
 func (s *Service) ConfirmHolders(ctx context.Context) error {
 	v := s.store.Read(ctx)
 	return s.refreshAll(ctx, dueLogins(v).Where("confirmed <= ?", store.At(v.Now.Add(-s.timing.Grace*2/3))).
-		Where("EXISTS (SELECT 1 FROM key_holders h WHERE h.person_id = logins.person_id AND h.device_id = logins.device_id)"))
+		Where("(person_id, device_id) IN (SELECT person_id, device_id FROM key_holders)"))
 }
 
 // ConfirmSharers asks providers about people who have shared copies and have gone quiet,

@@ -8,13 +8,10 @@ import (
 	"github.com/lanyard-sso/lanyard/internal/sqldb"
 )
 
-// Fill adds a large organisation, for benchmarks: 50,000 provisioned people p0… with
-// the accounts a0…, a login and a live certificate each; 5,000 SCIM groups g0…, of
-// which g0 holds everybody; 10,000 rooms; and the given number of events, which
-// are outside the chain and so do not verify. It writes rows directly, to be quick.
-func (s *Server) Fill(events int) { s.FillTo(50_000, events) }
-
-// FillTo is Fill for another number of people, with groups and rooms in proportion.
+// FillTo adds a large organisation, for benchmarks: provisioned people p0… with the
+// accounts a0…, a login and a live certificate each; a tenth as many SCIM groups g0…,
+// of which g0 holds everybody; a fifth as many rooms; and events, which are outside
+// the chain and so do not verify. It writes rows directly, to be quick.
 func (s *Server) FillTo(people, events int) {
 	s.t.Helper()
 	const room = `'o' || substr('000000000000000000000000000000000000000000' || (i % ROOMS), length('' || (i % ROOMS)) + 1) || 'A'`

@@ -97,7 +97,7 @@ func (g *Group[T]) add(item T) *batch[T] {
 
 func (g *Group[T]) run() {
 	defer close(g.done)
-	for b := g.next(); b != nil; b = g.next() {
+	for b := g.next(false); b != nil; b = g.next(len(b.items) > 1) {
 		b.err = g.commit(b.items)
 		g.expect(len(b.items))
 		b.done.Done()
@@ -125,7 +125,7 @@ func (g *Group[T]) stopLingering() {
 	g.arrived.Signal()
 }
 
-func (g *Group[T]) next() *batch[T] {
+func (g *Group[T]) next(busy bool) *batch[T] {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for len(g.batches) == 0 || len(g.batches[0].items) < g.expected && !g.closed {
@@ -135,10 +135,12 @@ func (g *Group[T]) next() *batch[T] {
 		g.arrived.Wait()
 	}
 	// The first writer's signal runs this goroutine ahead of all others. Yielding
-	// lets those that are ready join the batch.
-	g.mu.Unlock()
-	runtime.Gosched()
-	g.mu.Lock()
+	// lets those that are ready join the batch. On a quiet server it only wakes a thread.
+	if busy || len(g.batches[0].items) > 1 {
+		g.mu.Unlock()
+		runtime.Gosched()
+		g.mu.Lock()
+	}
 	b := g.batches[0]
 	g.batches[0], g.batches = nil, g.batches[1:]
 	return b
