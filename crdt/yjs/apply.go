@@ -12,7 +12,7 @@ import (
 func (d *Doc) Apply(data []byte, origin any) error {
 	u := d.decoded
 	d.decoded = Update{} // an observer may call Apply again
-	err := u.decode(data)
+	err := u.decode(data, maxParts)
 	if err == nil {
 		err = d.ApplyUpdate(&u, origin)
 	}

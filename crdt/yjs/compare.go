@@ -64,9 +64,6 @@ func (c *comparison) record(rec *record, known span) (match Match) {
 		return Same
 	}
 	var text []uint16
-	if rec.content() == contentString {
-		text = codeUnits(c.data[rec.off:rec.end])
-	}
 	values := lib0.NewReader(c.data[rec.off:rec.end])
 	for r, part := range c.doc.overlapping(known) {
 		it := &c.doc.items.at[r]
@@ -80,7 +77,14 @@ func (c *comparison) record(rec *record, known span) (match Match) {
 			}
 		case it.content != rec.content():
 			return Different
+		case it.content == contentString && it.size == it.length && rec.end-rec.off == rec.length: // both are ASCII
+			if !bytes.Equal(c.data[rec.off+part.clock-rec.clock:][:part.length], c.doc.text(it, part.clock-it.clock)[:part.length]) {
+				return Different
+			}
 		case it.content == contentString:
+			if text == nil {
+				text = codeUnits(c.data[rec.off:rec.end])
+			}
 			if c.item != it {
 				c.item, c.text = it, codeUnits(c.doc.text(it, 0))
 			}
@@ -134,7 +138,13 @@ func (c *comparison) samePlace(rec *record, it *item, element id) bool {
 	return names(infoOrigin, ID{rec.originClient, rec.originClock}, origin)
 }
 
-func codeUnits(text []byte) []uint16 { return utf16.Encode(bytes.Runes(text)) }
+func codeUnits(text []byte) []uint16 {
+	units := make([]uint16, 0, len(text))
+	for _, r := range string(text) {
+		units = utf16.AppendRune(units, r)
+	}
+	return units
+}
 
 // sameUnit allows for a surrogate pair that only one side has split.
 func sameUnit(a, b uint16) bool {
@@ -146,11 +156,14 @@ func matchValues(kind content, a, b []byte) Match {
 	switch {
 	case bytes.Equal(a, b):
 		return Same
-	case kind != contentAny:
+	case kind != contentAny || lib0.IsNested(a):
 		return Unsure
 	}
 	first, second := lib0.NewReader(a), lib0.NewReader(b)
-	x, y := first.Any(), second.Any()
+	x, y := first.Any(), any(nil)
+	if !lib0.IsNested(b) { // which could take many times its size to decode
+		y = second.Any()
+	}
 	if number, ok := x.(float64); ok && math.IsNaN(number) {
 		return Unsure
 	}

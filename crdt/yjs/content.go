@@ -3,6 +3,7 @@ package yjs
 import (
 	"bytes"
 	"encoding/binary"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/lanyard-sso/lanyard/crdt/yjs/lib0"
@@ -58,7 +59,7 @@ func (c *client) store(kind content, length uint32, data []byte) (off, size uint
 	if kind == contentString {
 		return start, uint32(len(data))
 	}
-	off = uint32(len(c.values))
+	off, c.values = uint32(len(c.values)), slices.Grow(c.values, int(length))
 	r, end := lib0.NewReader(data), start
 	for range length - 1 {
 		skipValue(&r, kind)

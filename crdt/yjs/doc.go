@@ -108,6 +108,19 @@ func (d *Doc) ClientID() ClientID { return d.self }
 // A document that has all of another equals it exactly if their counts are equal.
 func (d *Doc) Progress() uint64 { return d.progress }
 
+// A Size is what a document holds. Equal documents have equal sizes.
+type Size struct {
+	Bytes   int // of text, values, keys and names
+	Runs    int // deleted ones included
+	Lists   int // nested types and keys
+	Clients int
+}
+
+// Size takes constant time.
+func (d *Doc) Size() Size {
+	return Size{d.size, d.items.used(), d.lists.used() - len(d.roots), len(d.clients) - 1}
+}
+
 // Roots returns the sorted names of the roots that have ever held anything.
 func (d *Doc) Roots() []string {
 	var names []string

@@ -23,9 +23,8 @@ type Report struct {
 	// Deletes lists the existing elements that the update deletes, whether by
 	// naming them, by setting their map key or by deleting a type around them.
 	Deletes []Delete
-	// Quarters is how many whole quarters of MaxItems or of MaxContentBytes the document
-	// then fills. It counts only a measure that the update raises.
-	Quarters int
+	// Growth is what the update adds, before anything that it deletes is freed.
+	Growth Size
 }
 
 // Empty reports whether the document already has all of the update.
@@ -119,12 +118,10 @@ func (d *Doc) try(u *Update, origin any) (*Report, error) {
 }
 
 func (d *Doc) report() *Report {
-	report := &Report{Complete: true}
-	if runs := d.items.used(); runs > d.tx.items {
-		report.Quarters = runs / (MaxItems / 4)
-	}
-	if d.size > d.tx.size {
-		report.Quarters = max(report.Quarters, d.size/(MaxContentBytes/4))
+	now, before := d.Size(), d.tx.before
+	report := &Report{
+		Complete: true,
+		Growth:   Size{now.Bytes - before.Bytes, now.Runs - before.Runs, now.Lists - before.Lists, now.Clients - before.Clients},
 	}
 	roots := map[*Shared]bool{}
 	insert := func(s span, l *list) {
@@ -134,6 +131,9 @@ func (d *Doc) report() *Report {
 			if in.Parent, in.Owner = InExisting, d.clients[holder.client].id; d.older(holder).length == 0 {
 				in.Parent = InNew
 			}
+		}
+		if report.Inserts == nil {
+			report.Inserts = make([]Insert, 0, report.Growth.Runs+1)
 		}
 		report.Inserts, roots[l.owner.root] = append(report.Inserts, in), true
 	}

@@ -30,33 +30,33 @@ func TestInspect(t *testing.T) {
 	}{
 		"an origin names the root": {
 			forge(ID{9, 0}, forged{origin: &ID{1, 1}, right: &ID{1, 2}}.text("x")),
-			Report{true, []Range{one}, text, []Insert{{Range: one, Root: "body"}}, nil, 0},
+			Report{true, []Range{one}, text, []Insert{{Range: one, Root: "body"}}, nil, Size{}},
 		},
 		"a new root, with origins inside the update": {
 			forge(ID{9, 0}, forged{root: "new"}.with(contentType, byte(KindText)), forged{parent: &ID{9, 0}}.text("x"), forged{right: &ID{9, 1}}.with(contentDeleted, 4)),
 			Report{true, []Range{{9, 0, 6}}, []string{"new"}, []Insert{
 				{Range: one, Root: "new"}, {Range{9, 1, 1}, "new", InNew, 9, false, ""}, {Range{9, 2, 4}, "new", InNew, 9, false, ""},
-			}, nil, 0},
+			}, nil, Size{}},
 		},
 		"a key is overwritten without a delete set": {
 			forge(ID{9, 0}, forged{origin: &ID{3, 0}}.with(contentAny, null...)),
-			Report{true, []Range{one}, comments, []Insert{{one, "comments", InExisting, 2, true, "reply"}}, []Delete{{Range{3, 0, 1}, "comments", false, false}}, 0},
+			Report{true, []Range{one}, comments, []Insert{{one, "comments", InExisting, 2, true, "reply"}}, []Delete{{Range{3, 0, 1}, "comments", false, false}}, Size{}},
 		},
 		"a tombstone overwrites too": {
 			forge(ID{9, 0}, forged{parent: &ID{2, 0}, key: new("reply")}.with(contentDeleted, 1)),
-			Report{true, []Range{one}, comments, []Insert{{one, "comments", InExisting, 2, true, "reply"}}, []Delete{{Range{3, 0, 1}, "comments", false, false}}, 0},
+			Report{true, []Range{one}, comments, []Insert{{one, "comments", InExisting, 2, true, "reply"}}, []Delete{{Range{3, 0, 1}, "comments", false, false}}, Size{}},
 		},
 		"a concurrent value that loses deletes nothing": {
 			forge(ID{0, 0}, forged{root: "comments", key: new("t")}.with(contentAny, null...)),
-			Report{true, []Range{{0, 0, 1}}, comments, []Insert{{Range{0, 0, 1}, "comments", InRoot, 0, true, "t"}}, nil, 0},
+			Report{true, []Range{{0, 0, 1}}, comments, []Insert{{Range{0, 0, 1}, "comments", InRoot, 0, true, "t"}}, nil, Size{}},
 		},
 		"a deleted type takes its children": {
 			deletion(Range{2, 0, 1}),
-			Report{true, nil, comments, nil, []Delete{{Range{3, 0, 1}, "comments", false, false}, {Range{2, 0, 1}, "comments", false, false}, {Range{2, 1, 1}, "comments", false, false}}, 0},
+			Report{true, nil, comments, nil, []Delete{{Range{3, 0, 1}, "comments", false, false}, {Range{2, 0, 1}, "comments", false, false}, {Range{2, 1, 1}, "comments", false, false}}, Size{}},
 		},
 		"half an emoji is deleted": {
 			deletion(Range{1, 2, 2}),
-			Report{true, nil, text, nil, []Delete{{Range{1, 2, 2}, "body", false, false}}, 0},
+			Report{true, nil, text, nil, []Delete{{Range{1, 2, 2}, "body", false, false}}, Size{}},
 		},
 		"collected structs are in no root": {
 			forge(ID{9, 0}, forged{}.with(contentGC, 5), forged{origin: &ID{9, 4}}.text("x"), forged{parent: &ID{1, 0}}.text("y")),
@@ -64,11 +64,11 @@ func TestInspect(t *testing.T) {
 		},
 		"a collected right origin hides no root": {
 			forge(ID{9, 0}, forged{}.with(contentGC, 1), forged{origin: &ID{1, 0}, right: &ID{9, 0}}.text("x")),
-			Report{true, []Range{{9, 0, 2}}, text, []Insert{{Range: Range{9, 1, 1}, Root: "body"}}, nil, 0},
+			Report{true, []Range{{9, 0, 2}}, text, []Insert{{Range: Range{9, 1, 1}, Root: "body"}}, nil, Size{}},
 		},
 		"a partly known struct goes on where its known part is": {
 			forge(ID{1, 0}, forged{root: "comments"}.text("1234x")),
-			Report{true, []Range{{1, 4, 1}}, text, []Insert{{Range: Range{1, 4, 1}, Root: "body"}}, nil, 0},
+			Report{true, []Range{{1, 4, 1}}, text, []Insert{{Range: Range{1, 4, 1}, Root: "body"}}, nil, Size{}},
 		},
 		"all is known":            {room(t).Encode(), Report{Complete: true}},
 		"a clock gap":             {forge(ID{9, 1}, forged{root: "body"}.text("x")), Report{}},
@@ -80,7 +80,9 @@ func TestInspect(t *testing.T) {
 			d, u, refusal := room(t), must(Decode(c.update)), errors.New("refused")
 			d.OnUpdate(func([]byte, any) { t.Error("an update was emitted") })
 			unchangedBy(t, d, func() {
-				equal(t, "report", *must(d.Inspect(u)), c.want)
+				got := *must(d.Inspect(u))
+			got.Growth = Size{} // has a test of its own
+			equal(t, "report", got, c.want)
 				want := map[bool]error{true: refusal, false: ErrIncomplete}[c.want.Complete]
 				equal(t, "error", d.ApplyIf(u, nil, func(*Report) error { return refusal }), want)
 			})
@@ -198,15 +200,30 @@ func TestForgedUpdates(t *testing.T) {
 	}
 }
 
-func TestInspectCountsQuartersOfTheRuns(t *testing.T) {
-	for count, want := range map[int]int{10: 0, MaxItems / 4: 1} {
-		collected := append(binary.AppendUvarint([]byte{1}, uint64(count)), 7, 0)
-		u, err := Decode(append(append(collected, bytes.Repeat([]byte{0, 1}, count)...), 0))
-		if err != nil {
-			t.Fatal(err)
-		}
-		if report, err := New(1).Inspect(u); err != nil || report.Quarters != want {
-			t.Errorf("%d runs: got %+v, %v", count, report, err)
+func TestAReportSaysWhatAnUpdateAdds(t *testing.T) {
+	author, d := New(7), New(1)
+	ok(t, author.Text("t").Insert(0, "abc"))
+	ok(t, author.Map("m").Set("key", Nested{Kind: KindMap}))
+	u, err := Decode(author.Encode())
+	ok(t, err)
+	d.Root("only read")
+	report, err := d.Inspect(u)
+	ok(t, err)
+	if want := (Size{Bytes: 9, Runs: 2, Lists: 2, Clients: 1}); report.Growth != want || author.Size() != want || d.Size() != (Size{}) {
+		t.Errorf("%+v, %+v, %+v", report.Growth, author.Size(), d.Size())
+	}
+}
+
+func TestDecodeWithinCountsEveryKindOfPart(t *testing.T) {
+	for name, update := range map[string][]byte{
+		"structs": append(append([]byte{1, 9, 7, 0}, bytes.Repeat([]byte{0, 1}, 9)...), 0),
+		"clients": append(append([]byte{10}, bytes.Repeat([]byte{0, 7, 0}, 10)...), 0),
+		"ranges":  append([]byte{0, 1, 7, 10}, bytes.Repeat([]byte{0, 1}, 10)...),
+		"values":  append(append(binary.AppendUvarint([]byte{1, 1, 7, 0, 8, 1, 1, 'a'}, 128), bytes.Repeat([]byte{126}, 128)...), 0),
+	} {
+		_, within := DecodeWithin(update, 10)
+		if _, past := DecodeWithin(update, 9); within != nil || !errors.Is(past, ErrLimit) {
+			t.Errorf("%s: %v and %v", name, within, past)
 		}
 	}
 }

@@ -23,6 +23,9 @@ const (
 
 	// maxRecords bounds the structs, and the delete ranges, of one update.
 	maxRecords = 2 * MaxItems
+	// maxParts is above what any document's encoding has. See DecodeWithin.
+	maxParts      = 8 * MaxItems
+	valuesPerPart = 16
 	// maxSteps bounds the runs that one update may walk over. Ordering
 	// concurrent inserts at one position is quadratic in any Yjs.
 	maxSteps = 1 << 27

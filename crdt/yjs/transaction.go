@@ -17,7 +17,7 @@ type transaction struct {
 	strays      []stray
 	ready       []task
 	steps       int    // that it may still take
-	items, size int    // of the document at begin
+	before      Size   // of the document at begin
 	progress    uint64 // likewise
 }
 
@@ -74,7 +74,7 @@ func (d *Doc) guarded(fn func() error) error {
 func (d *Doc) begin(origin any, local bool) {
 	tx := &d.tx
 	tx.open, tx.local, tx.origin = true, local, origin
-	tx.steps, tx.items, tx.size, tx.progress = maxSteps, d.items.used(), d.size, d.progress
+	tx.steps, tx.before, tx.progress = maxSteps, d.Size(), d.progress
 }
 
 // finish commits, or rolls back if there is an error or the document has grown too large.
@@ -92,10 +92,10 @@ func (d *Doc) finish(err error) error {
 
 // checkGrowth lets a full document shrink, but not grow.
 func (d *Doc) checkGrowth() error {
-	if n := d.items.used(); n > MaxItems && n > d.tx.items {
+	if n := d.items.used(); n > MaxItems && n > d.tx.before.Runs {
 		return fmt.Errorf("%w: more than %d runs", ErrLimit, MaxItems)
 	}
-	if d.size > MaxContentBytes && d.size > d.tx.size {
+	if d.size > MaxContentBytes && d.size > d.tx.before.Bytes {
 		return errTooMuchContent
 	}
 	return nil
@@ -143,7 +143,7 @@ func (d *Doc) older(s span) span {
 }
 
 func (d *Doc) rollBack() {
-	d.finger.list, d.recent, d.size, d.progress = nil, 0, d.tx.size, d.tx.progress
+	d.finger.list, d.recent, d.size, d.progress = nil, 0, d.tx.before.Bytes, d.tx.progress
 	for _, s := range slices.Backward(d.tx.journal) {
 		d.revert(s)
 	}

@@ -16,6 +16,7 @@ type Update struct {
 	records  []record
 	sections []section // by falling client id
 	deletes  []Range
+	spare    int // values that decoding may still read; a part counts as valuesPerPart
 }
 
 // A section is the structs of one client, by rising clock, perhaps with gaps.
@@ -52,26 +53,31 @@ var (
 )
 
 // Decode parses a v1 update. The result refers to data, which must not change while it is in use.
-func Decode(data []byte) (*Update, error) {
+func Decode(data []byte) (*Update, error) { return DecodeWithin(data, maxParts) }
+
+// DecodeWithin is Decode for an update of at most so many parts: clients, structs,
+// deleted ranges, and array values by the sixteen. It is their number, far more than
+// the update's size, that decides how much memory applying it takes.
+func DecodeWithin(data []byte, parts int) (*Update, error) {
 	u := new(Update)
-	if err := u.decode(data); err != nil {
+	if err := u.decode(data, parts); err != nil {
 		return nil, err
 	}
 	return u, nil
 }
 
-func (u *Update) decode(data []byte) error {
+func (u *Update) decode(data []byte, parts int) error {
 	if len(data) > MaxUpdateBytes {
 		return fmt.Errorf("%w: an update of more than %d bytes", ErrLimit, MaxUpdateBytes)
 	}
-	u.data = data
+	u.data, u.spare = data, min(parts, maxParts)*valuesPerPart
 	r := lib0.NewReader(data)
 	for n := r.Count(3); n > 0 && r.Err() == nil; n-- {
 		u.readSection(&r)
 	}
 	for n := r.Count(2); n > 0 && r.Err() == nil; n-- {
 		client := ClientID(r.Uint())
-		count := readCount(&r, len(u.deletes))
+		count := u.spend(&r, readCount(&r, len(u.deletes)), valuesPerPart)
 		u.deletes = slices.Grow(u.deletes, count)
 		for range count {
 			clock := readClock(&r, 0)
@@ -110,6 +116,17 @@ func readCount(r *lib0.Reader, have int) int {
 	return n
 }
 
+var errTooManyParts = fmt.Errorf("%w: the update has too many parts; make the change in smaller steps", ErrLimit)
+
+// spend returns count, unless that many things of this weight are more than the update may have.
+func (u *Update) spend(r *lib0.Reader, count, weight int) int {
+	if u.spare -= count * weight; u.spare < 0 {
+		r.Fail(errTooManyParts)
+		return 0
+	}
+	return count
+}
+
 // readClock reads a clock, or a length that is added to the clock base.
 func readClock(r *lib0.Reader, base uint32) uint32 {
 	n := r.Uint()
@@ -124,7 +141,8 @@ func readID(r *lib0.Reader) ID { return ID{ClientID(r.Uint()), readClock(r, 0)} 
 
 func (u *Update) readSection(r *lib0.Reader) {
 	from := len(u.records)
-	count := readCount(r, from)
+	u.spend(r, 1, valuesPerPart)
+	count := u.spend(r, readCount(r, from), valuesPerPart)
 	at := readID(r)
 	u.records = slices.Grow(u.records, count)
 	size := 0
@@ -190,7 +208,7 @@ func (u *Update) readRecord(r *lib0.Reader, client ClientID, rec *record) {
 			r.Fail(lib0.ErrUTF8)
 		}
 	case contentAny, contentJSON:
-		rec.length = uint32(r.Count(1))
+		rec.length = uint32(u.spend(r, r.Count(1), 1))
 		rec.off = uint32(r.Pos())
 		for n := rec.length; n > 0 && r.Err() == nil; n-- {
 			skipValue(r, kind)

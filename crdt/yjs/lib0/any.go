@@ -33,6 +33,9 @@ const (
 // IsObject reports whether an encoded value is an object.
 func IsObject(value []byte) bool { return len(value) > 0 && value[0] == tagObject }
 
+// IsNested reports whether an encoded value is an object or an array.
+func IsNested(value []byte) bool { return IsObject(value) || len(value) > 0 && value[0] == tagArray }
+
 // SkipAny checks one value and moves past it, without allocating.
 func (r *Reader) SkipAny() { r.skipAny(0) }
 
