@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/lanyard-sso/lanyard/certs"
+	"github.com/lanyard-sso/lanyard/internal/mustjson"
 	"github.com/lanyard-sso/lanyard/replica"
 	"github.com/lanyard-sso/lanyard/wire"
 )
@@ -184,10 +185,10 @@ func (r *Room) store(batch *replica.Batch) error {
 	}
 	rec := record{Batch: batch, Serial: d.serial}
 	d.track(rec)
-	changes := map[string][]byte{rec.key(prefixOutbox): encode(rec)}
+	changes := map[string][]byte{rec.key(prefixOutbox): mustjson.Encode(rec)}
 	for _, stored := range d.tail {
 		key := fmt.Sprintf("%s%016x", prefixTail, stored.Entry.Q)
-		changes[key], d.stale = encode(stored), append(d.stale, key)
+		changes[key], d.stale = mustjson.Encode(stored), append(d.stale, key)
 	}
 	d.tail = nil
 	return r.commit(changes)
@@ -217,7 +218,7 @@ func (r *Room) save() error {
 		return d.failed
 	}
 	changes := map[string][]byte{
-		keyMeta:  encode(meta{V: storageVersion, Certificate: r.lease.Certificate, Serial: d.serial}),
+		keyMeta:  mustjson.Encode(meta{V: storageVersion, Certificate: r.lease.Certificate, Serial: d.serial}),
 		keyState: r.local.Save(),
 	}
 	for _, key := range d.stale {
@@ -242,7 +243,7 @@ func (d *disk) updateJournal(changes map[string][]byte) error {
 	})
 	for _, batch := range d.accepted {
 		rec := record{Batch: batch, Serial: d.outbox[batch].serial, Accepted: now.Unix()}
-		changes[rec.key(prefixJournal)] = encode(rec)
+		changes[rec.key(prefixJournal)] = mustjson.Encode(rec)
 	}
 	d.accepted = nil
 	return err
@@ -255,7 +256,7 @@ func (d *disk) updateOutbox(changes map[string][]byte, waiting []*replica.Batch)
 		rec := record{Batch: batch, Serial: before[batch].serial}
 		// A body only ever changes by losing ops, so its size tells.
 		if before[batch].size != len(batch.Body) {
-			changes[rec.key(prefixOutbox)] = encode(rec)
+			changes[rec.key(prefixOutbox)] = mustjson.Encode(rec)
 		}
 		d.track(rec)
 		delete(before, batch)
@@ -263,12 +264,4 @@ func (d *disk) updateOutbox(changes map[string][]byte, waiting []*replica.Batch)
 	for _, gone := range before {
 		changes[record{Serial: gone.serial}.key(prefixOutbox)] = nil
 	}
-}
-
-func encode[T meta | record | tailEntry | presenceFrame](value T) []byte {
-	data, err := json.Marshal(value)
-	if err != nil {
-		panic(err) // no field can fail to encode
-	}
-	return data
 }

@@ -23,13 +23,7 @@ type Edited struct {
 // disk when Edit returns, and goes out when the room is online. change runs with
 // the room locked, and may run twice.
 func (r *Room) Edit(ctx context.Context, change func(content []byte) ([]byte, error)) (Edited, error) {
-	return r.EditWith(ctx, func(view replica.Document, by replica.Author) ([]byte, error) {
-		content, err := change(view.Content())
-		if err != nil {
-			return nil, err
-		}
-		return view.Diff(content, by)
-	})
+	return r.EditWith(ctx, replica.Changing(change))
 }
 
 // EditWith is Edit for a caller that makes the batch itself, as with

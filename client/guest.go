@@ -1,10 +1,6 @@
 package client
 
 import (
-	"context"
-	"errors"
-	"math"
-
 	"github.com/lanyard-sso/lanyard/replica"
 	"github.com/lanyard-sso/lanyard/trust"
 	"github.com/lanyard-sso/lanyard/wire"
@@ -50,28 +46,4 @@ func (r *Room) Members() (members []*replica.Member) {
 		members = append(members, contributor.Member)
 	}
 	return members
-}
-
-// ErrNoCheckpoint means that the user's grant does not let them write a checkpoint.
-var ErrNoCheckpoint = errors.New("only someone who may write the whole document can write a checkpoint")
-
-// Checkpoint stores a checkpoint of the log as it is now, so that a guest who joins
-// later is sent none of the entries before it.
-func (r *Room) Checkpoint(ctx context.Context) error {
-	var asked *link
-	return r.await(ctx, func() (bool, error) {
-		switch {
-		case !r.link.caughtUp() || !r.link.idle() || len(r.local.Outbox()) > 0:
-			return false, nil
-		case r.local.Position().Q <= 1 || asked == r.link && r.link.checkpointed:
-			return true, nil
-		case asked == r.link:
-			return true, errors.New("no checkpoint could be stored, so a guest would be sent the room's history: the document is too large, or the room is full")
-		case !r.local.Me().Grant.FullWriter():
-			return true, ErrNoCheckpoint
-		}
-		asked, r.link.checkpointed = r.link, false
-		r.noteTail(math.MaxInt64)
-		return false, nil
-	})
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"github.com/lanyard-sso/lanyard/replica"
@@ -60,13 +59,9 @@ func (r *Room) keyPatienceOver() error {
 	work := &r.link.keys
 	if work.stuckSince.IsZero() {
 		work.stuckSince = time.Now()
-		time.AfterFunc(keyPatience, func() {
-			r.mu.Lock()
-			defer r.mu.Unlock()
-			r.announce()
-		})
+		r.announceIn(answerPatience)
 	}
-	if time.Since(work.stuckSince) < keyPatience {
+	if time.Since(work.stuckSince) < answerPatience {
 		return nil
 	}
 	return err
@@ -90,6 +85,7 @@ func (r *Room) reviewKeys() {
 func (r *Room) scout(entry *wire.Entry) error {
 	work := &r.link.keys
 	work.locked = true
+	cheated := r.local.Cheated()
 	if r.local.Scout(entry) {
 		work.gained = true
 		r.disk.fallBehind()
@@ -98,8 +94,8 @@ func (r *Room) scout(entry *wire.Entry) error {
 		r.distrustCheckpoints = false
 		return errRestart
 	}
-	if entry.Kind == wire.KindEpoch {
-		work.asked = 0 // a new epoch may have closed the ask
+	if entry.Kind == wire.KindEpoch || r.local.Cheated() != cheated {
+		work.asked = 0 // a new epoch or false answers may have closed the ask
 		r.reviewKeys()
 	}
 	return nil
@@ -128,7 +124,7 @@ func (r *Room) keepKeys(ctx context.Context) {
 }
 
 func (r *Room) doDuty(ctx context.Context) error {
-	noneRevoked := func([]string) bool { return false }
+	noneRevoked := trust.Revoked(func(*trust.Grant) bool { return false })
 	r.mu.Lock()
 	duty, others, report := r.nextDuty(noneRevoked), len(r.presence.peers), r.link.keys.started
 	r.link.keys.started = false
@@ -167,7 +163,7 @@ func (r *Room) doDuty(ctx context.Context) error {
 	return nil
 }
 
-func (r *Room) nextDuty(revoked func([]string) bool) replica.Duty {
+func (r *Room) nextDuty(revoked trust.Revoked) replica.Duty {
 	switch work := r.link.keys; {
 	case !r.link.ready || work.refused || work.awaited > 0 && !work.locked:
 		return replica.NoDuty
@@ -180,7 +176,7 @@ func (r *Room) nextDuty(revoked func([]string) bool) replica.Duty {
 }
 
 // fetchRevoked asks the gateway, since a relay could hold a revocation back.
-func (r *Room) fetchRevoked(ctx context.Context) (func(names []string) bool, error) {
+func (r *Room) fetchRevoked(ctx context.Context) (trust.Revoked, error) {
 	if r.config.Revocations == nil {
 		return nil, errors.New("this client cannot fetch the revocation list")
 	}
@@ -193,13 +189,7 @@ func (r *Room) fetchRevoked(ctx context.Context) (func(names []string) bool, err
 	if err != nil {
 		return nil, err
 	}
-	names := make(map[string]bool, len(list.Revoked))
-	for _, entry := range list.Revoked {
-		names[entry.Name] = true
-	}
-	return func(grant []string) bool {
-		return slices.ContainsFunc(grant, func(name string) bool { return names[name] })
-	}, nil
+	return list.Revokes(), nil
 }
 
 // noteKeys follows an entry about keys.

@@ -12,6 +12,10 @@ const (
 	maxTailBytes = 64 << 10
 	// minCheckpointTail keeps a tiny document from being checkpointed at every edit.
 	minCheckpointTail = 16 << 10
+	// askedCheckpointRate, in bytes a second, bounds the checkpoints that others ask for.
+	askedCheckpointRate = 64 << 10
+	// checkpointPatience is how long Checkpoint waits for a full writer who is online.
+	checkpointPatience = 30 * time.Second
 
 	joinTimeout  = 20 * time.Second
 	pingInterval = 20 * time.Second
@@ -28,8 +32,8 @@ const (
 	// freshLease is how long a new certificate is taken for the last word on the grant.
 	freshLease = time.Second
 
-	// keyPatience is how long Sync waits for a member who is online to hand over a key.
-	keyPatience = 3 * time.Second
+	// answerPatience is how long the room waits to hear from a member who may be online.
+	answerPatience = 3 * time.Second
 	// A member waits up to dutyJitter for each other one online before it does what
 	// any of them could.
 	dutyJitter    = 20 * time.Millisecond

@@ -22,13 +22,9 @@ type link struct {
 	unacked map[string]outgoing
 	lastID  uint64
 	// queue holds stored frames other than batches, until the writer takes them.
-	queue  []outgoing
-	seeded bool
-	// tail is the relay's latest word on the log's bytes since a checkpoint, and
-	// stateSize the size of a checkpoint when last measured.
-	tail, stateSize int64
-	// checkpointed is set when the relay has stored a checkpoint from this socket.
-	checkpointed bool
+	queue       []outgoing
+	seeded      bool
+	checkpoints checkpointWork
 }
 
 type outgoing struct {
@@ -39,18 +35,7 @@ type outgoing struct {
 func (l *link) caughtUp() bool { return l != nil && l.ready && !l.keys.locked }
 
 func (l *link) idle() bool {
-	return len(l.unacked) == 0 && len(l.queue) == 0 && !l.checkpointMayBeDue() && !l.keys.busy && l.keys.awaited == 0
-}
-
-func (l *link) checkpointMayBeDue() bool { return l.tail > max(l.stateSize, minCheckpointTail) }
-
-func (l *link) checkpointPending() bool {
-	for _, out := range l.unacked {
-		if out.kind == wire.KindSnap {
-			return true
-		}
-	}
-	return false
+	return len(l.unacked) == 0 && len(l.queue) == 0 && !l.checkpoints.mayBeDue() && !l.keys.busy && l.keys.awaited == 0
 }
 
 func (l *link) enqueue(kind wire.Kind, body []byte) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/lanyard-sso/lanyard/certs"
+	"github.com/lanyard-sso/lanyard/internal/mustjson"
 	"github.com/lanyard-sso/lanyard/replica"
 	"github.com/lanyard-sso/lanyard/trust"
 	"github.com/lanyard-sso/lanyard/wire"
@@ -20,6 +21,10 @@ type presenceFrame struct {
 	// Hello asks everyone to answer with their own.
 	Hello bool            `json:"hello,omitempty"`
 	State json.RawMessage `json:"state,omitempty"`
+	// Wants asks full writers for a checkpoint that covers this entry, and Stored is
+	// their answer: the last entry that the relay's newest one covers.
+	Wants  uint64 `json:"wants,omitempty"`
+	Stored uint64 `json:"stored,omitempty"`
 }
 
 type presence struct {
@@ -39,21 +44,26 @@ type peer struct {
 
 func (p *presence) greet() { p.mine.Hello, p.due = true, true }
 
+func (p *presence) hasFullWriter() bool {
+	for _, other := range p.peers {
+		if other.Grant.FullWriter() {
+			return true
+		}
+	}
+	return false
+}
+
 // next returns the frame to send now, if any. Changes in quick succession go as one.
 func (p *presence) next(wake signal) []byte {
 	if !p.due {
 		return nil
 	}
 	if wait := presenceInterval - time.Since(p.sent); wait > 0 {
-		if p.postponed == nil {
-			p.postponed = time.AfterFunc(wait, wake.send)
-		} else {
-			p.postponed.Reset(wait)
-		}
+		wake.sendIn(wait, &p.postponed)
 		return nil
 	}
-	body := encode(p.mine)
-	p.mine.Hello, p.due, p.sent = false, false, time.Now()
+	body := mustjson.Encode(p.mine)
+	p.mine, p.due, p.sent = presenceFrame{State: p.mine.State}, false, time.Now()
 	return body
 }
 
@@ -79,6 +89,7 @@ func (r *Room) handleLive(entry *wire.Entry) {
 		r.presence.due = true
 		r.wake.send()
 	}
+	r.hearOfCheckpoints(member, frame)
 }
 
 // SetPresence shows the others a JSON value, such as the slide and the selection.
@@ -86,7 +97,7 @@ func (r *Room) SetPresence(state json.RawMessage) error {
 	if state != nil && !json.Valid(state) {
 		return errors.New("presence must be JSON")
 	}
-	if size := len(encode(presenceFrame{Hello: true, State: state})); size > maxPresenceBytes {
+	if size := len(mustjson.Encode(presenceFrame{Hello: true, State: state})); size > maxPresenceBytes {
 		return &wire.SizeError{Size: size, Limit: maxPresenceBytes}
 	}
 	r.mu.Lock()

@@ -48,7 +48,9 @@ func (r *Room) handle(message *wire.Message) error {
 		if revocation := r.link.revocations[message.ID]; revocation != nil {
 			revocation.done = true
 		}
-		r.link.checkpointed = r.link.checkpointed || r.link.unacked[message.ID].kind == wire.KindSnap
+		if r.link.unacked[message.ID].kind == wire.KindSnap {
+			r.noteCheckpoint(r.link.checkpoints.sent)
+		}
 		delete(r.link.unacked, message.ID)
 		r.noteTail(message.Tail)
 	case wire.CtlRefused:
@@ -69,16 +71,12 @@ func (r *Room) handleReady(ready *wire.Message) error {
 	}
 	r.link.ready, r.link.ticket, r.failure = true, ready.Ticket, nil
 	r.presence.greet()
-	r.noteTail(ready.Tail)
+	if r.noteTail(ready.Tail); ready.Tail == 0 {
+		r.link.checkpoints.covered = ready.At.Q
+	}
 	r.reviewKeys()
 	r.wake.send()
 	return r.settle()
-}
-
-func (r *Room) noteTail(tail int64) {
-	if r.link.tail = tail; r.link.checkpointMayBeDue() {
-		r.wake.send()
-	}
 }
 
 func (r *Room) handleFrame(entry *wire.Entry) error {
@@ -117,10 +115,10 @@ func (r *Room) handleFrame(entry *wire.Entry) error {
 	}
 	r.disk.note(entry, outcome.Signer)
 	if r.keepsCheckpoints && r.link.ready {
-		r.noteTail(r.link.tail + int64(len(entry.Ciphertext)))
+		r.noteTail(r.link.checkpoints.tail + int64(len(entry.Ciphertext)))
 	}
 	if outcome.Alarm != nil {
-		r.notify(Notice{Warning: "the relay may be showing members different logs: " + outcome.Alarm.Error()})
+		r.notify(Notice{Warning: fmt.Sprintf("the relay may be showing members different logs, unless %q is lying: %v", outcome.Signer.Byline(), outcome.Alarm)})
 	}
 	switch {
 	case mine == nil && len(replica.Dropped(outcome.Verdicts)) > 0:
@@ -152,6 +150,9 @@ func (r *Room) handleRefusal(message *wire.Message) error {
 		revocation.done, revocation.err = true, err
 	}
 	switch code := wire.CodeOf(err); {
+	case refused.kind == wire.KindSnap:
+		r.link.checkpoints.asked = 0
+		return nil
 	case !ok || !refused.kind.Logged():
 		return nil
 	case refused.kind == wire.KindInit && code == wire.CodeSequence:

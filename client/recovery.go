@@ -64,7 +64,7 @@ func (r *Room) finishRecovery() error {
 	r.recovery = nil
 	r.notify(notice)
 	r.wake.send()
-	if setback := r.local.Resend(missing, lost.parted); setback != nil {
+	if setback := r.local.Resend(missing, lost.parted, lost.content); setback != nil {
 		r.notify(Notice{Refused: setback.Refused, Aside: notice.Aside})
 	}
 	for _, batch := range r.local.Outbox() {

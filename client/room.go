@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	"github.com/lanyard-sso/lanyard/certs"
 	"github.com/lanyard-sso/lanyard/replica"
@@ -189,6 +190,15 @@ func (r *Room) announce() {
 	r.changed = make(chan struct{})
 }
 
+// announceIn wakes those who wait, once a deadline of theirs has passed.
+func (r *Room) announceIn(wait time.Duration) {
+	time.AfterFunc(wait, func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.announce()
+	})
+}
+
 // Status is how a room stands.
 type Status struct {
 	// Online means connected and caught up.
@@ -261,5 +271,14 @@ func (s signal) send() {
 	select {
 	case s <- struct{}{}:
 	default:
+	}
+}
+
+// sendIn sends after a wait, on a timer that the next call takes over.
+func (s signal) sendIn(wait time.Duration, timer **time.Timer) {
+	if *timer == nil {
+		*timer = time.AfterFunc(wait, s.send)
+	} else {
+		(*timer).Reset(wait)
 	}
 }

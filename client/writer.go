@@ -84,7 +84,7 @@ func (r *Room) drain() ([][]byte, error) {
 // contentToSend returns the frames that take the content key, unless they must wait for one.
 func (r *Room) contentToSend() (queue []outgoing, err error) {
 	if _, ok := r.local.SendingKey(); !ok || r.link.keys.locked {
-		r.link.tail = 0
+		r.link.checkpoints.tail, r.link.checkpoints.wanted = 0, 0
 		return nil, nil
 	}
 	batches, setback := r.local.Unsent()
@@ -101,33 +101,4 @@ func (r *Room) contentToSend() (queue []outgoing, err error) {
 		queue = append(queue, outgoing{wire.KindLive, &replica.Batch{Body: body}})
 	}
 	return queue, nil
-}
-
-// KeepCheckpoints has a full writer count others' edits towards the next checkpoint.
-// Otherwise it hears of the log's growth only when it joins or edits, so that
-// members who merely watch do not all write the same one.
-func (r *Room) KeepCheckpoints() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.keepsCheckpoints = true
-}
-
-// dueCheckpoint returns a checkpoint once replaying the log since the last one
-// costs a joiner more than reading the state would.
-func (r *Room) dueCheckpoint() []byte {
-	l := r.link
-	if !l.checkpointMayBeDue() {
-		return nil
-	}
-	var state []byte
-	if r.local.MayCheckpoint() && !l.checkpointPending() {
-		state = r.local.Checkpoint()
-		if l.stateSize = int64(len(state)); !l.checkpointMayBeDue() {
-			return nil
-		}
-	}
-	if l.tail = 0; len(state) > replica.MaxBodyBytes {
-		return nil
-	}
-	return state
 }

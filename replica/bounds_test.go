@@ -13,10 +13,12 @@ import (
 )
 
 // selfNamed returns a commenter under an invite, who has written their own name.
-func (r *room) selfNamed(name string) *actor {
+func (r *room) selfNamed(name string) *actor { return r.holderOf(name, certs.NewLinkID()) }
+
+func (r *room) holderOf(name, invite string) *actor {
 	inviteKey, key := testorg.Must(certs.GenerateKey()), testorg.Must(certs.GenerateKey())
 	link := certs.Link{
-		Type: certs.TypeInvite, ID: certs.NewLinkID(), Room: r.Name, Key: inviteKey.Key,
+		Type: certs.TypeInvite, ID: invite, Room: r.Name, Key: inviteKey.Key,
 		Access: testorg.Access(certs.Commenter), NotBefore: start, Expires: start.Add(time.Hour),
 	}
 	chain := r.Org.Chain.Append(testorg.Must(link.Sign(r.Org.Issuer)))

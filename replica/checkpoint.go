@@ -8,10 +8,12 @@ import (
 	"maps"
 
 	"github.com/lanyard-sso/lanyard/certs"
+	"github.com/lanyard-sso/lanyard/internal/mustjson"
 	"github.com/lanyard-sso/lanyard/wire"
 )
 
-const stateVersion = 1
+// stateVersion 1 is the same without a budget, and is written for a log that has none.
+const stateVersion = 2
 
 // stateHeader is the first line of a checkpoint or of saved state. The document
 // follows it. Together they hold all that later verdicts depend on.
@@ -22,6 +24,7 @@ type stateHeader struct {
 	Batches      map[string]uint64       `json:"batches"`
 	Drops        map[string]uint64       `json:"drops,omitempty"`
 	Contributors map[string]contribution `json:"contributors"`
+	Budget       *budget                 `json:"budget,omitempty"`
 	epochState
 	private
 }
@@ -42,15 +45,22 @@ func (r *Replica) Save() []byte {
 }
 
 func (r *Replica) encodeState(own private) []byte {
-	state, err := json.Marshal(stateHeader{V: stateVersion, At: r.at, T: r.t, Batches: r.batches, Drops: r.drops, Contributors: r.contributors, epochState: r.epochs, private: own})
-	if err != nil {
-		panic(err) // no field can fail to encode
-	}
-	state = append(state, '\n')
+	state := r.encodeHeader(own)
 	if r.doc != nil {
 		state = append(state, r.doc.checkpoint()...)
 	}
 	return state
+}
+
+func (r *Replica) encodeHeader(own private) []byte {
+	header := stateHeader{
+		V: stateVersion, At: r.at, T: r.t, Batches: r.batches, Drops: r.drops, Contributors: r.contributors,
+		Budget: r.budget, epochState: r.epochs, private: own,
+	}
+	if r.budget == nil {
+		header.V = 1
+	}
+	return append(mustjson.Encode(header), '\n')
 }
 
 func (r *Replica) decodeState(state []byte) (header stateHeader, doc Document, err error) {
@@ -58,8 +68,8 @@ func (r *Replica) decodeState(state []byte) (header stateHeader, doc Document, e
 	if json.Unmarshal(line, &header) != nil || header.Batches == nil || header.Contributors == nil {
 		return header, nil, errors.New("its header does not parse")
 	}
-	if header.V != stateVersion {
-		return header, nil, fmt.Errorf("it has version %d, and this build reads version %d", header.V, stateVersion)
+	if header.V < 1 || header.V > stateVersion {
+		return header, nil, fmt.Errorf("it has version %d, and this build reads up to version %d", header.V, stateVersion)
 	}
 	if len(rest) > 0 {
 		doc, err = r.kind.restore(rest)
@@ -68,7 +78,7 @@ func (r *Replica) decodeState(state []byte) (header stateHeader, doc Document, e
 }
 
 func (r *Replica) install(header stateHeader, doc Document, heads []certs.Hash) {
-	r.at, r.t, r.batches, r.contributors = header.At, header.T, header.Batches, header.Contributors
+	r.at, r.t, r.batches, r.contributors, r.budget = header.At, header.T, header.Batches, header.Contributors, header.Budget
 	r.doc, r.heads, r.epochs, r.drops = doc, heads, header.epochState, map[string]uint64{}
 	maps.Copy(r.drops, header.Drops)
 	for _, epoch := range r.epochs.Epochs {

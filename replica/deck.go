@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 
@@ -51,6 +52,9 @@ func (d *Deck) apply(by Author, body []byte) []Verdict {
 	if err != nil {
 		return dropWhole(fmt.Errorf("not a batch of ops: %w", err))
 	}
+	if by.limited() && !by.purse.pay(deckGrowth(ops, by)) {
+		return dropWhole(by.purse.refusal)
+	}
 	verdicts := make([]Verdict, len(ops))
 	author, allow := by.deckAuthor(), by.allowDeck
 	for i := range ops {
@@ -61,6 +65,36 @@ func (d *Deck) apply(by Author, body []byte) []Verdict {
 		}
 	}
 	return verdicts
+}
+
+// deckGrowth is at least the weight that ops add to a deck, if they neither insert
+// nor delete a slide.
+func deckGrowth(ops []crdt.Op, by Author) (growth int) {
+	const (
+		opBytes = 64 // stamps, a digest and lengths
+		// A table has a slot for each cell and two for each line.
+		tableFactor, tableBytes = 24, 1 << 20
+		// Setting a table's columns spells out its blank cells.
+		blankCellsBytes = 256 << 10
+	)
+	for i := range ops {
+		text := crdt.EncodeOps(ops[i : i+1]) // A number can be longer than it was sent.
+		growth += opBytes + deckWeight(text)
+		switch name := ops[i].Name(); {
+		case name == "cmt":
+			growth += deckWeight([]byte(by.Who + by.Byline()))
+		case name == "tbl":
+			growth += min(tableFactor*len(text), tableBytes)
+		case name == "set" && bytes.Contains(text, []byte(`,"k":"columns"`)):
+			growth += blankCellsBytes
+		}
+	}
+	return growth
+}
+
+// deckWeight counts the bytes that will take more space once their text is edited.
+func deckWeight(data []byte) int {
+	return len(data) + 2*(bytes.Count(data, []byte("<"))+bytes.Count(data, []byte("&"))) + bytes.Count(data, []byte("\x7f"))
 }
 
 func (a Author) deckAuthor() crdt.Author {
@@ -93,6 +127,7 @@ func encodeBatch(ops []crdt.Op, err error) ([]byte, error) {
 
 func (d *Deck) clone() Document    { return &Deck{d.doc.Clone()} }
 func (d *Deck) checkpoint() []byte { return d.doc.Checkpoint() }
+func (d *Deck) weight() int        { return deckWeight(d.checkpoint()) }
 
 func checkDeck(content []byte) error {
 	doc, err := crdt.LoadOrdered(content, crdt.Author{Actor: "0", Who: "0"})
@@ -120,7 +155,7 @@ func asDeck(doc *crdt.Doc, err error) (Document, error) {
 
 func keepOps(body []byte, verdicts []Verdict) []byte {
 	ops, err := crdt.DecodeOps(body)
-	if err != nil {
+	if err != nil || len(ops) != len(verdicts) { // It was dropped whole.
 		return nil
 	}
 	kept := ops[:0]

@@ -19,6 +19,8 @@ type Document interface {
 	apply(by Author, body []byte) []Verdict
 	clone() Document
 	checkpoint() []byte
+	// weight is what the document counts for in a budget: its checkpoint, or more.
+	weight() int
 }
 
 // documentKind is what a kind of document does without a state.
@@ -46,6 +48,8 @@ type Author struct {
 	Actor string
 	nonce Nonce
 	tags  certs.IdentityKey
+	// purse pays for what a batch adds. It is nil where no budget applies.
+	purse *purse
 }
 
 func (a Author) mayWrite(section string) bool {

@@ -47,6 +47,8 @@ type ask struct {
 	Recipient b64.Bytes `json:"recipient"`
 	// Has is the epoch that the device holds already, or 0.
 	Has uint32 `json:"has"`
+	// Insists says that the device has been sent a false wrap, so every member should answer.
+	Insists bool `json:"insists,omitempty"`
 }
 
 type handover struct {
@@ -231,7 +233,7 @@ func (r *Replica) noteAnswer(device certs.Hash, by *Member, current uint32) {
 		open.AnsweredBy = append(open.AnsweredBy, by.Who)
 		r.epochs.Asks[device] = open
 	}
-	if by.Grant.FullWriter() || len(open.AnsweredBy) >= maxAnswers {
+	if by.Grant.FullWriter() || len(open.AnsweredBy) >= maxAnswers && !open.Insists {
 		delete(r.epochs.Asks, device)
 	}
 }
@@ -250,7 +252,7 @@ func (r *Replica) noteAsk(signer *Member, request ask, t int64) error {
 	if _, known := r.epochs.Asks[device]; !known && (len(r.epochs.Asks) >= maxAsks || theirs >= maxAsksEach) {
 		return fmt.Errorf("at most %d devices can wait for a key, and %d of one person's", maxAsks, maxAsksEach)
 	}
-	r.epochs.Asks[device] = openAsk{ask: request, contribution: contribution{Chain: signer.Chain, T: t}, Who: signer.Who, KeysAfter: signer.Grant.KeysAfter}
+	r.epochs.Asks[device] = openAsk{ask: request, contribution: contribution{Chain: signer.Chain, T: t, member: signer}, Who: signer.Who, KeysAfter: signer.Grant.KeysAfter}
 	return nil
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/lanyard-sso/lanyard/internal/b64"
 	"github.com/lanyard-sso/lanyard/internal/testorg"
 	"github.com/lanyard-sso/lanyard/replica"
+	"github.com/lanyard-sso/lanyard/trust"
 	"github.com/lanyard-sso/lanyard/wire"
 )
 
@@ -87,8 +88,8 @@ func (h *holder) read() bool {
 	return true
 }
 
-func (v *vault) isRevoked(names []string) bool {
-	return slices.ContainsFunc(names, func(name string) bool { return slices.Contains(v.revoked, name) })
+func (v *vault) isRevoked(grant *trust.Grant) bool {
+	return slices.ContainsFunc(grant.Names(), func(name string) bool { return slices.Contains(v.revoked, name) })
 }
 
 func (h *holder) perform(duty replica.Duty) {

@@ -105,6 +105,13 @@ func (r *room) store(a *actor, frame wire.Frame) *replica.Outcome {
 	return outcome
 }
 
+// append is store for the live replica alone, where repeating the log would take too long.
+func (r *room) append(a *actor, frame wire.Frame) *replica.Outcome {
+	r.chains[a.Chain.ID()] = a.Chain
+	r.log = append(r.log, &wire.Entry{Q: uint64(len(r.log) + 1), T: r.now.UnixMilli(), Frame: frame})
+	return r.apply(r.live, r.log[len(r.log)-1])
+}
+
 func (r *room) apply(to *replica.Replica, entry *wire.Entry) *replica.Outcome {
 	r.t.Helper()
 	to.AddChain(r.chains[entry.Chain])

@@ -1,12 +1,12 @@
 package replica
 
 import (
-	"encoding/json"
 	"slices"
-	"time"
 
 	"github.com/lanyard-sso/lanyard/certs"
 	"github.com/lanyard-sso/lanyard/internal/b64"
+	"github.com/lanyard-sso/lanyard/internal/mustjson"
+	"github.com/lanyard-sso/lanyard/trust"
 	"github.com/lanyard-sso/lanyard/wire"
 )
 
@@ -42,18 +42,17 @@ const (
 	HandOver      // answer the devices that have asked
 )
 
-// Duty returns the member's next duty. revoked says whether a revocation list
-// ends a grant, by its names.
-func (l *Local) Duty(revoked func(names []string) bool) Duty {
+// Duty returns the member's next duty.
+func (l *Local) Duty(revoked trust.Revoked) Duty {
 	if !l.sso || l.doc == nil {
 		return NoDuty
 	}
 	current, _ := l.Epoch()
 	holds := l.has() > 0
 	mine, asked := l.epochs.Asks[l.keys.device.Fingerprint()]
-	asked = asked && mine.KeysAfter == l.me.Grant.KeysAfter && mine.Has == l.has()
+	asked = asked && mine.KeysAfter == l.me.Grant.KeysAfter && mine.Has == l.has() && (mine.Insists || !l.keys.cheated)
 	switch due := l.RotationDue(); {
-	case revoked(l.me.Grant.Names()):
+	case revoked(l.me.Grant):
 		// The certificate may be from before a loss of access, and so vouch for a leaver's ask.
 	case holds && due && l.me.Grant.FullWriter():
 		return Rotate
@@ -82,7 +81,7 @@ func (l *Local) has() uint32 {
 // An ask counts however old its certificate is, provided that the gateway issued
 // that after the last loss of access. If its holder had left since, the gateway
 // would have named a later loss in this member's own certificate.
-func (l *Local) entitled(epoch uint32, revoked func(names []string) bool) map[certs.Hash][]byte {
+func (l *Local) entitled(epoch uint32, revoked trust.Revoked) map[certs.Hash][]byte {
 	current, _ := l.Epoch()
 	own := l.keys.device.Fingerprint()
 	recipients := map[certs.Hash][]byte{}
@@ -91,24 +90,25 @@ func (l *Local) entitled(epoch uint32, revoked func(names []string) bool) map[ce
 		if answered || open.Has >= epoch || open.KeysAfter != l.me.Grant.KeysAfter || len(recipients) == maxWraps {
 			continue
 		}
-		if member, err := l.members.cached(open.Chain, time.UnixMilli(open.T)); err == nil && !revoked(member.Grant.Names()) {
+		if member := open.verified(l.members); member != nil && !revoked(member.Grant) {
 			recipients[device] = open.Recipient
 		}
+		l.epochs.Asks[device] = open
 	}
 	return recipients
 }
 
 // Perform returns the kind and the body of the entry that does a duty.
-func (l *Local) Perform(duty Duty, revoked func(names []string) bool) (wire.Kind, []byte) {
+func (l *Local) Perform(duty Duty, revoked trust.Revoked) (wire.Kind, []byte) {
 	current, _ := l.Epoch()
 	switch duty {
 	case Rotate:
-		return wire.KindEpoch, encodeKeys(keysBody{Handover: l.declare(current+1, wire.NewEpochSecret(), l.entitled(current+1, revoked))})
+		return wire.KindEpoch, mustjson.Encode(keysBody{Handover: l.declare(current+1, wire.NewEpochSecret(), l.entitled(current+1, revoked))})
 	case HandOver:
 		secret := l.keys.held[l.epochs.Epochs[current-1].Commitment].secret
-		return wire.KindKeys, encodeKeys(keysBody{Handover: l.handover(current, secret, l.entitled(current, revoked))})
+		return wire.KindKeys, mustjson.Encode(keysBody{Handover: l.handover(current, secret, l.entitled(current, revoked))})
 	default:
-		return wire.KindKeys, encodeKeys(keysBody{Ask: &ask{Recipient: l.keys.recipient.Public(), Has: l.has()}})
+		return wire.KindKeys, mustjson.Encode(keysBody{Ask: &ask{Recipient: l.keys.recipient.Public(), Has: l.has(), Insists: l.keys.cheated}})
 	}
 }
 
@@ -118,7 +118,7 @@ func (l *Local) FirstBody(content []byte) []byte {
 		return content
 	}
 	secret := l.firstSecret()
-	keys := encodeKeys(keysBody{Handover: l.declare(1, secret, map[certs.Hash][]byte{})})
+	keys := mustjson.Encode(keysBody{Handover: l.declare(1, secret, map[certs.Hash][]byte{})})
 	return slices.Concat(keys, []byte{'\n'}, l.keys.secret.EpochKey(1, secret).Enclose(purposeContent, content))
 }
 
@@ -160,12 +160,4 @@ func (l *Local) handover(epoch uint32, secret wire.EpochSecret, recipients map[c
 		h.Wraps[device], _ = wire.Wrap(recipient, secret, h.Commitment)
 	}
 	return h
-}
-
-func encodeKeys(keys keysBody) []byte {
-	body, err := json.Marshal(keys)
-	if err != nil {
-		panic(err) // no field can fail to encode
-	}
-	return body
 }

@@ -8,10 +8,12 @@ import (
 	"math"
 	"regexp"
 	"testing"
+	"time"
 
 	"github.com/lanyard-sso/lanyard/certs"
 	"github.com/lanyard-sso/lanyard/internal/testorg"
 	"github.com/lanyard-sso/lanyard/replica"
+	"github.com/lanyard-sso/lanyard/trust"
 	"github.com/lanyard-sso/lanyard/wire"
 )
 
@@ -157,7 +159,37 @@ func TestOneNameRevokesAllCertificatesFromBeforeALoss(t *testing.T) {
 	v.revoked = []string{certs.KeysAfterName(v.Name, v.KeysAfter)}
 	v.KeysAfter++
 	before := olga.Me()
-	if olga.renew(); !v.isRevoked(before.Grant.Names()) || v.isRevoked(olga.Me().Grant.Names()) {
+	if olga.renew(); !v.isRevoked(before.Grant) || v.isRevoked(olga.Me().Grant) {
 		t.Errorf("%v against %v and %v", v.revoked, before.Grant.Names(), olga.Me().Grant.Names())
+	}
+}
+
+func TestThreeMembersCannotKeepADeviceFromItsKey(t *testing.T) {
+	v, olga := newVault(t)
+	rogues := []*holder{v.holder("A", certs.Reader), v.holder("B", certs.Reader), v.holder("C", certs.Reader)}
+	honest, newcomer := v.holder("Honest", certs.Reader), v.holder("New", certs.Writer)
+	syncAll(append(rogues, honest, olga)...)
+	for range 2 { // The second ask insists.
+		newcomer.sync()
+		for _, rogue := range rogues {
+			rogue.spoiledHandover(`"wraps":.*`, fmt.Sprintf(`"wraps":{"%s":""}}}`, newcomer.cert.Key.Key.Fingerprint()))
+		}
+	}
+	honest.sync()
+	if v.agree([]*holder{olga, honest, newcomer}); honest.Cheated() || olga.Cheated() {
+		t.Error("an honest handover counts as a false one")
+	}
+}
+
+func TestNoKeyGoesToAChainWhoseIssuingKeyIsRevokedByItsDate(t *testing.T) {
+	v, olga := newVault(t)
+	v.holder("Thief", certs.Reader).sync()
+	olga.read()
+	issued := olga.Me().Grant.Links[0].NotBefore
+	for before, want := range map[time.Time]replica.Duty{issued: replica.HandOver, issued.Add(time.Second): replica.NoDuty} {
+		list := testorg.Must(trust.VerifyRevocations(v.Org.Anchor(), "", v.Org.Revoke(certs.IssuersBeforeName(before)), start))
+		if got := olga.Duty(list.Revokes()); got != want {
+			t.Errorf("duty %d, want %d", got, want)
+		}
 	}
 }

@@ -30,6 +30,8 @@ type keyring struct {
 
 	device    certs.PublicKey
 	recipient *wire.Recipient
+	// cheated is set once a handover to this device has not held what it should.
+	cheated bool
 }
 
 type heldKey struct {
@@ -45,10 +47,12 @@ func (k *keyring) hold(epoch uint32, secret wire.EpochSecret) {
 	k.held[secret.Commitment(k.room, epoch)] = heldKey{k.secret.EpochKey(epoch, secret), secret}
 }
 
-func (k *keyring) holdIfDeclared(epoch uint32, secret wire.EpochSecret) {
-	if k.declared[secret.Commitment(k.room, epoch)] {
+func (k *keyring) holdIfDeclared(epoch uint32, secret wire.EpochSecret) bool {
+	declared := k.declared[secret.Commitment(k.room, epoch)]
+	if declared {
 		k.hold(epoch, secret)
 	}
+	return declared
 }
 
 // learn takes what a handover holds for this device: one secret, and through it
@@ -57,20 +61,28 @@ func (k *keyring) learn(h *handover) {
 	if h == nil || k.recipient == nil {
 		return
 	}
-	wrapped, ok := h.Wraps[k.device.Fingerprint()]
-	if !ok {
-		return
-	}
-	secret, err := k.recipient.Unwrap(wrapped, h.Commitment)
-	if err != nil {
-		return
-	}
-	k.holdIfDeclared(h.Epoch, secret)
-	earlier, _ := k.secret.EpochKey(h.Epoch, secret).Disclose(purposeEarlier, h.Earlier)
-	for epoch := uint32(1); len(earlier) >= len(secret); epoch, earlier = epoch+1, earlier[len(secret):] {
-		k.holdIfDeclared(epoch, wire.EpochSecret(earlier))
+	if wrapped, ok := h.Wraps[k.device.Fingerprint()]; ok && !k.unwrap(h, wrapped) {
+		k.cheated = true
 	}
 }
+
+// unwrap reports whether a handover was whole.
+func (k *keyring) unwrap(h *handover, wrapped []byte) bool {
+	secret, err := k.recipient.Unwrap(wrapped, h.Commitment)
+	if err != nil {
+		return false
+	}
+	whole, epoch := k.holdIfDeclared(h.Epoch, secret), uint32(1)
+	earlier, _ := k.secret.EpochKey(h.Epoch, secret).Disclose(purposeEarlier, h.Earlier)
+	for ; len(earlier) >= len(secret); epoch, earlier = epoch+1, earlier[len(secret):] {
+		whole = k.holdIfDeclared(epoch, wire.EpochSecret(earlier)) && whole
+	}
+	return whole && epoch == h.Epoch
+}
+
+// Cheated reports whether a member has sent this device a false key. Its next ask
+// then stays open until a full writer answers.
+func (r *Replica) Cheated() bool { return r.keys.cheated }
 
 // SetDevice lets the replica open the keys that are wrapped to a member key.
 func (r *Replica) SetDevice(key *certs.PrivateKey) error {

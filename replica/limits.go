@@ -6,6 +6,20 @@ const (
 	// MaxBodyBytes is the largest edit, first content or checkpoint.
 	MaxBodyBytes = wire.MaxPlaintextBytes - payloadHeaderSize
 
+	// How much of a room's state one commenter, one scoped writer, and all the guests of
+	// one person may have added. The guests of one shared copy count as one person.
+	commenterBudget    = 4 << 20
+	scopedWriterBudget = 8 << 20
+	guestsBudget       = 8 << 20
+	// sharedBudget is the size of the state from which only full writers add to it.
+	sharedBudget = 20 << 20
+	// The state is weighed again for a batch that does not fit, once weighStep bytes
+	// have been charged since the last time, or weighInterval milliseconds have passed.
+	weighStep     = 256 << 10
+	weighInterval = 60_000
+	// actorBytes is the most that the state keeps about one run of a client.
+	actorBytes = 128
+
 	// witnessWindow is how many entries back a witness is still compared.
 	witnessWindow = 1024
 	// maxContributors is how many people a room's state remembers.
@@ -35,10 +49,10 @@ const (
 	// maxYjsCommentBytes is the largest update of someone who may write no root. Each
 	// byte can cost every member a hundred in memory, even if the update is dropped.
 	maxYjsCommentBytes = 1 << 20
-	// A Yjs document's runs stay for good. So that neither can end everyone's writing,
-	// commenters and scoped writers may fill only so many quarters of its limits.
-	commentersQuarters    = 1
-	scopedWritersQuarters = 2
+	// maxYjsParts is the most parts of one update, and maxYjsRestrictedParts the most
+	// from anyone but a full writer. See yjs.DecodeWithin.
+	maxYjsParts           = 1 << 19
+	maxYjsRestrictedParts = 1 << 17
 	// maxTargetBytes is how much of a root's name a verdict shows.
 	maxTargetBytes = 200
 )

@@ -105,7 +105,7 @@ func (l *Local) edit(edit Editor, partly bool) (*Batch, []Verdict, error) {
 	if !partly && !l.kind.commutes {
 		target = target.clone()
 	}
-	verdicts := target.apply(author, body)
+	verdicts := l.tryOnBudget(target, author, body)
 	if len(Dropped(verdicts)) > 0 {
 		if !partly {
 			return nil, verdicts, nil
@@ -245,7 +245,7 @@ func (l *Local) confirm(i int, outcome *Outcome) *Setback {
 	switch {
 	case outcome.Repeat || ahead < i:
 		return l.rebuild(append(dropped, Verdict{Target: "edits", Dropped: "the relay skipped them, or stored them out of order"}))
-	case len(dropped) > batch.withdrawn:
+	case len(dropped) > batch.withdrawn || len(dropped) > 0 && batch.Body == nil:
 		return l.rebuild(dropped)
 	case batch.withdrawn > 0:
 		return l.rebuild(nil)

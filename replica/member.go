@@ -16,6 +16,8 @@ type Member struct {
 	certs.Identity
 	Grant *trust.Grant
 	Chain certs.Chain
+	// maker is whoever made the invite of a guest, as far as the invite says.
+	maker certs.Identity
 }
 
 // Byline is the name on the member's comments. Under an invite anyone can claim
@@ -134,14 +136,6 @@ func (r *roster) at(id certs.Hash, t int64) (*Member, error) {
 	return member, nil
 }
 
-// cached is verify for a chain that the log has held.
-func (r *roster) cached(chain certs.Chain, at time.Time) (*Member, error) {
-	if member := r.chains[chain.ID()]; member != nil && member.Grant != nil {
-		return member, nil
-	}
-	return r.verify(chain, at)
-}
-
 func (r *roster) verify(chain certs.Chain, at time.Time) (*Member, error) {
 	grant, err := trust.Verify(r.anchor, r.room, chain, at)
 	if err != nil {
@@ -151,14 +145,16 @@ func (r *roster) verify(chain certs.Chain, at time.Time) (*Member, error) {
 	if err != nil {
 		return nil, namelessError{err, grant}
 	}
-	if _, invited := grant.Invite(); invited {
+	var maker certs.Identity
+	if invite, invited := grant.Invite(); invited {
+		maker, _ = r.identity.Open(invite) // An invite that names nobody is still an invite.
 		// The holder of an invite wrote this payload, and could name anyone's tag or address.
 		identity = certs.Identity{Who: grant.Key.Fingerprint().String(), Name: plainName(identity.Name)}
 	}
 	if identity.Who == "" {
 		return nil, namelessError{errors.New("the identity payload names nobody"), grant}
 	}
-	return &Member{Identity: identity, Grant: grant, Chain: chain}, nil
+	return &Member{Identity: identity, Grant: grant, Chain: chain, maker: maker}, nil
 }
 
 // Verify returns the member that a chain makes in this room at the given time.

@@ -23,10 +23,13 @@ type Payload struct {
 	Batch uint64
 	// Body is the first content, a batch of edits, a checkpoint or presence.
 	Body []byte
+
+	// unbudgeted marks version 1, which differs only in that it starts no budget.
+	unbudgeted bool
 }
 
 const (
-	payloadVersion    = 1
+	payloadVersion    = 2
 	payloadHeaderSize = 1 + 8 + 32 + 16 + 8
 )
 
@@ -41,7 +44,7 @@ func (p Payload) Encode() []byte {
 }
 
 func decodePayload(b []byte) (Payload, error) {
-	if len(b) < payloadHeaderSize || b[0] != payloadVersion {
+	if len(b) < payloadHeaderSize || b[0] == 0 || b[0] > payloadVersion {
 		return Payload{}, errors.New("the frame's plaintext is not a payload")
 	}
 	return Payload{
@@ -49,6 +52,8 @@ func decodePayload(b []byte) (Payload, error) {
 		Nonce: Nonce(b[41:57]),
 		Batch: binary.BigEndian.Uint64(b[57:]),
 		Body:  b[payloadHeaderSize:],
+
+		unbudgeted: b[0] == 1,
 	}, nil
 }
 

@@ -42,6 +42,8 @@ type Replica struct {
 	// contributors holds each person's latest entry, by Who.
 	contributors map[string]contribution
 	epochs       epochState
+	// budget is nil while the log has only plaintexts of version 1.
+	budget *budget
 }
 
 // New returns the replica of an empty log.
@@ -196,13 +198,28 @@ func (r *Replica) judge(outcome *Outcome) error {
 	case outcome.Payload.Batch <= r.batches[author.Actor]:
 		outcome.Repeat = true
 	default:
-		r.batches[author.Actor] = outcome.Payload.Batch
-		outcome.Verdicts = r.doc.apply(author, outcome.Payload.Body)
-		if len(Dropped(outcome.Verdicts)) > 0 {
-			r.drops[author.Actor] = outcome.Payload.Batch
-		}
+		r.judgeBatch(outcome, author)
 	}
 	return nil
+}
+
+func (r *Replica) judgeBatch(outcome *Outcome, author Author) {
+	payload := outcome.Payload
+	if r.budget == nil && !payload.unbudgeted {
+		r.budget = new(budget)
+	}
+	if r.budget == nil {
+		outcome.Verdicts = r.doc.apply(author, payload.Body)
+	} else {
+		var record bool
+		if outcome.Verdicts, record = r.applyOnBudget(author, payload, outcome.T); !record {
+			return
+		}
+	}
+	r.batches[author.Actor] = payload.Batch
+	if len(Dropped(outcome.Verdicts)) > 0 {
+		r.drops[author.Actor] = payload.Batch
+	}
 }
 
 func (r *Replica) create(outcome *Outcome, author Author) (err error) {
@@ -219,6 +236,9 @@ func (r *Replica) create(outcome *Outcome, author Author) (err error) {
 	}
 	if r.sso {
 		r.epochs.Epochs = []epoch{first}
+	}
+	if !outcome.Payload.unbudgeted {
+		r.budget = new(budget)
 	}
 	r.doc, outcome.Verdicts = doc, []Verdict{{Target: "document", Change: "create"}}
 	return nil

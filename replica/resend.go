@@ -2,6 +2,7 @@ package replica
 
 import (
 	"bytes"
+	"cmp"
 
 	"github.com/lanyard-sso/lanyard/crdt/rebase"
 )
@@ -16,16 +17,23 @@ func (r *Replica) CopyDocument() Document {
 
 // Resend queues batches that a restored relay has lost. parted is a copy of the
 // last state that both logs share, which Resend uses up, or nil if the log has not
-// gone on from there.
+// gone on from there. held is the content that the user last saw in the lost log.
 //
 // A full writer may have restored the same edits under their own name, and typed
 // text would then appear twice. If so, one new batch with only what the room lacks
 // takes the place of the lost ones. The outbox must be empty.
-func (l *Local) Resend(lost []*Batch, parted Document) *Setback {
-	merged, ok := l.mergeLost(lost, parted)
+func (l *Local) Resend(lost []*Batch, parted Document, held []byte) *Setback {
+	if _, isDeck := parted.(*Deck); !isDeck || len(lost) == 0 {
+		return l.Requeue(lost) // Yjs knows a repeated edit by its ids.
+	}
+	base, now := parted.Content(), l.doc.Content()
+	if bytes.Equal(base, now) {
+		return l.Requeue(lost)
+	}
+	merged := l.mergeLost(lost, parted, base, now)
 	setback := l.Requeue(lost)
-	if !ok {
-		return setback
+	if merged == nil {
+		merged = withoutRepeats(base, held, now, l.View().Content())
 	}
 	author := l.author(l.me.unrestricted(), l.nonce)
 	if difference, err := l.View().Diff(merged, author); err != nil || difference == nil {
@@ -36,25 +44,43 @@ func (l *Local) Resend(lost []*Batch, parted Document) *Setback {
 		return setback
 	}
 	l.outbox = nil
-	if body == nil {
-		return l.Requeue(nil)
+	var replacement []*Batch
+	if body != nil {
+		l.number++
+		replacement = []*Batch{{Nonce: l.nonce, Number: l.number, Body: body}}
 	}
-	l.number++
-	return l.Requeue([]*Batch{{Nonce: l.nonce, Number: l.number, Body: body}})
+	return cmp.Or(l.Requeue(replacement), setback)
 }
 
-// mergeLost returns the room's content with the changes of the lost batches. It
-// fails if they depend on more than parted, or if a change would not fit.
-func (l *Local) mergeLost(lost []*Batch, parted Document) (merged []byte, ok bool) {
-	if _, isDeck := parted.(*Deck); !isDeck || len(lost) == 0 {
-		return nil, false // Yjs knows a repeated edit by its ids.
-	}
-	base, theirs := parted.Content(), l.doc.Content()
+// mergeLost returns now with the changes that the lost batches make to parted, whose
+// content is base. It returns nil if they depend on more, or if a change would not fit.
+func (l *Local) mergeLost(lost []*Batch, parted Document, base, now []byte) []byte {
 	for _, batch := range lost {
 		if len(Dropped(parted.apply(l.author(l.me.unrestricted(), batch.Nonce), batch.Body))) > 0 {
-			return nil, false
+			return nil
 		}
 	}
-	merged, conflicts, err := rebase.Merge(base, parted.Content(), theirs)
-	return merged, err == nil && len(conflicts) == 0 && !bytes.Equal(base, theirs)
+	merged, conflicts, err := rebase.Merge(base, parted.Content(), now)
+	if err != nil || len(conflicts) > 0 {
+		return nil
+	}
+	return merged
+}
+
+// withoutRepeats is for lost batches that build on other members' lost edits. It takes
+// out of resent, which is now with those batches, what they add a second time.
+func withoutRepeats(base, held, now, resent []byte) []byte {
+	whole, _, err := rebase.Merge(base, held, now) // everyone's lost edits, once each
+	if err != nil {
+		return resent
+	}
+	repeated, _, err := rebase.Merge(now, resent, whole) // the same with the repeats
+	if err != nil {
+		return resent
+	}
+	merged, _, err := rebase.Merge(repeated, whole, resent)
+	if err != nil {
+		return resent
+	}
+	return merged
 }

@@ -145,7 +145,11 @@ func (s *simulation) stepWith(m *member, edit func(*member), misbehave func()) {
 func (s *simulation) append(chain certs.Chain, frame wire.Frame) {
 	s.chains[chain.ID()] = chain
 	entry := &wire.Entry{Q: uint64(len(s.log) + 1), T: s.now.UnixMilli(), Frame: frame}
+	slack := s.live.Slack()
 	outcome := s.apply(s.live, entry)
+	if by := outcome.Signer; by != nil && !by.Grant.FullWriter() && slack != nil && *s.live.Slack() < *slack {
+		s.t.Fatalf("entry %d added %d bytes more than it was charged", entry.Q, *slack-*s.live.Slack())
+	}
 	s.log, s.outcomes = append(s.log, entry), append(s.outcomes, outcome)
 	dropped := len(replica.Dropped(outcome.Verdicts))
 	s.seen["dropped"] += dropped

@@ -2,6 +2,7 @@ package replica_test
 
 import (
 	"bytes"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -61,28 +62,85 @@ func TestYjsCommentersSendLittleAtOnce(t *testing.T) {
 	r.takes(r.actor("Bob", testorg.Access(certs.Writer, "comments")), updateOf(r.editor(8), long))
 }
 
-// Whoever could fill the document would end everyone's writing.
+// nested returns an update with count maps in a root, each of them under a key of the one
+// before or of the root. No other part takes as much memory.
+func nested(root string, client yjs.ClientID, count int) []byte {
+	update := append(lib0.AppendUint(lib0.AppendUint([]byte{1}, uint64(count)), uint64(client)), 0)
+	for i := range count {
+		if update = append(update, 0x27); i%200 == 0 {
+			update = lib0.AppendBytes(append(update, 1), root)
+		} else {
+			update = lib0.AppendUint(lib0.AppendUint(append(update, 0), uint64(client)), uint64(i-1))
+		}
+		update = append(lib0.AppendBytes(update, strconv.Itoa(int(client)*1000+i/200)), 1)
+	}
+	return append(update, 0)
+}
+
+// nulls returns an update with one run of count values.
+func nulls(root string, client yjs.ClientID, count int) []byte {
+	update := lib0.AppendBytes(append(lib0.AppendUint([]byte{1, 1}, uint64(client)), 0, 8, 1), root)
+	return append(append(lib0.AppendUint(update, uint64(count)), bytes.Repeat([]byte{126}, count)...), 0)
+}
+
+func TestYjsUpdatesHaveFewParts(t *testing.T) {
+	r := newYjsRoom(t)
+	scoped := r.actor("Bob", testorg.Access(certs.Writer, "s1"))
+	r.drops("too many parts", scoped, nested("s1", 7, 1<<17))
+	r.drops("too many parts", scoped, nulls("s1", 7, 1<<21))
+	r.drops("too many parts", r.owner, nulls("s1", 7, 1<<23))
+	r.takes(scoped, nested("s1", 7, 1000))
+}
+
 func TestYjsKeepsRoomForWriters(t *testing.T) {
 	r := newYjsRoom(t)
-	commenter, scoped := r.actor("Ann", testorg.Access(certs.Commenter)), r.actor("Bob", testorg.Access(certs.Writer, "s1"))
-	r.takes(commenter, updateOf(r.editor(7), func(d *yjs.Doc) error { return thread(d, "mine") }))
-	removal := updateOf(r.editor(8), func(d *yjs.Doc) error { return d.Array("comments").Delete(0, 1) })
-	// Unlike r.push, this does not have other replicas repeat the log each time.
-	push := func(a *actor, update []byte) *replica.Outcome {
-		r.chains[a.Chain.ID()] = a.Chain
-		r.log = append(r.log, &wire.Entry{Q: uint64(len(r.log) + 1), T: r.now.UnixMilli(), Frame: a.frame(wire.KindOps, string(update))})
-		return r.apply(r.live, r.log[len(r.log)-1])
+	ann := r.actor("Ann", testorg.Access(certs.Commenter))
+	r.flood(ann, "at most 4 MiB", func(i int) string { return string(nested("comments", yjs.ClientID(100+i), 10_000)) }, func(int) {})
+	if size := len(r.live.Checkpoint()); size > 1<<20 {
+		t.Errorf("nested types fill %d bytes, and many times that in memory", size)
 	}
-	push(r.owner, runs("s2", 9, yjs.MaxItems/4))
+	// The refused update has retired no id.
+	last := yjs.ClientID(100 + len(r.log) - 2)
+	if owner := r.live.Document().(*replica.Yjs).Owner(last); owner != "" || r.live.Document().(*replica.Yjs).Owner(last-1) == "" {
+		t.Errorf("the id is %q's", owner)
+	}
+}
+
+// BenchmarkYjsCostliestUpdate reports all that one update makes a member allocate.
+func BenchmarkYjsCostliestUpdate(b *testing.B) {
 	for _, c := range []struct {
-		by     *actor
-		update []byte
-		reason string
-	}{
-		{commenter, runs("comments", 10, 1), "kept for"}, {commenter, removal, ""}, {scoped, runs("s1", 11, 1), ""},
-	} {
-		if got := push(c.by, c.update).Verdicts[0].Dropped; !strings.Contains(got, c.reason) || (got == "") != (c.reason == "") {
-			t.Errorf("dropped for %q, want %q", got, c.reason)
+		name   string
+		access certs.Access
+		parts  int
+	}{{"scoped", testorg.Access(certs.Writer, "s1"), 1<<17 - 2}, {"full", testorg.Access(certs.Writer), 1<<19 - 2}} {
+		for shape, update := range map[string]func() []byte{
+			"nested":       func() []byte { return nested("s1", 7, c.parts) },
+			"clients":      func() []byte { return collected(c.parts / 2) },
+			"values":       func() []byte { return nulls("s1", 7, 16*c.parts) },
+			"nested-8MiB":  func() []byte { return nested("s1", 7, 700_000) },
+			"nested-24MiB": func() []byte { return nested("s1", 7, 2_000_000) },
+			"values-24MiB": func() []byte { return nulls("s1", 7, 24<<20-1000) },
+		} {
+			b.Run(c.name+"/"+shape, func(b *testing.B) {
+				b.ReportAllocs()
+				for b.Loop() {
+					b.StopTimer()
+					r := newYjsRoom(b)
+					a := r.actor("Bob", c.access)
+					frame := a.frame(wire.KindOps, string(update()))
+					b.StartTimer()
+					r.append(a, frame)
+				}
+			})
 		}
 	}
+}
+
+// collected returns an update in which each of count clients has one struct with no content.
+func collected(count int) []byte {
+	update := lib0.AppendUint(nil, uint64(count))
+	for i := range count {
+		update = append(lib0.AppendUint(append(update, 1), uint64(100+i)), 0, 0, 1)
+	}
+	return append(update, 0)
 }

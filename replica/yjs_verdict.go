@@ -45,6 +45,20 @@ func (c claims) take(who string, overlaps []yjs.Overlap, retire bool) {
 	}
 }
 
+// growth is at least what take would add to a checkpoint.
+func (c claims) growth(who string, overlaps []yjs.Overlap) (size int) {
+	const idBytes = 16
+	for _, o := range overlaps {
+		if _, used := c.ids[o.Client]; o.Adds && !used {
+			size += idBytes
+		}
+	}
+	if size > 0 && c.counts[who] == 0 {
+		size += len(who) + idBytes
+	}
+	return size
+}
+
 // check finds structs that who may not add, and those that would be ignored though
 // the room may have something else under their ids.
 func (c claims) check(who string, overlaps []yjs.Overlap) error {
@@ -119,15 +133,6 @@ func (r yjsRules) allowInsert(in yjs.Insert) error {
 
 func (r yjsRules) allowDelete(del yjs.Delete) error {
 	return r.allow(del.Root, r.claims.ids[del.Client].who != r.Who)
-}
-
-// allowGrowth keeps the last part of a document's limits for those who may write more of it.
-func (r yjsRules) allowGrowth(report *yjs.Report) error {
-	writes := r.Grant.Access.Writes()
-	if writes.IsZero() && report.Quarters >= commentersQuarters || !writes.IsWhole() && report.Quarters >= scopedWritersQuarters {
-		return errors.New("the document is so large that the space left is kept for those with a wider grant")
-	}
-	return nil
 }
 
 func isCleanup(del yjs.Delete) bool { return del.Cleanup }
@@ -211,15 +216,41 @@ func YjsTarget(root string) string {
 
 var errNotAsSent = errors.New("the update is not applied as it was sent")
 
+func decodeYjs(by Author, update []byte) (*yjs.Update, error) {
+	switch {
+	case by.purse == nil:
+		return yjs.Decode(update)
+	case by.limited():
+		return yjs.DecodeWithin(update, maxYjsRestrictedParts)
+	}
+	return yjs.DecodeWithin(update, maxYjsParts)
+}
+
+// yjsWeight is what a document counts for beside its checkpoint, which says little
+// about the memory that these take.
+func yjsWeight(size yjs.Size) int { return 8*size.Runs + 32*size.Lists + 64*size.Clients }
+
+func (y *Yjs) weight() int { return len(y.checkpoint()) + yjsWeight(y.doc.Size()) }
+
+// yjsGrowth is at least the weight that an update adds.
+func yjsGrowth(report *yjs.Report) int {
+	const runBytes, rangeBytes = 48, 24 // at their longest in a checkpoint
+	added := report.Growth
+	return yjsWeight(added) + added.Bytes + runBytes*added.Runs + rangeBytes*(len(report.Added)+len(report.Deletes))
+}
+
 func (y *Yjs) apply(by Author, body []byte) []Verdict {
 	if len(body) > maxYjsCommentBytes && by.Grant.Access.Writes().IsZero() {
 		return dropUpdate(fmt.Errorf("%s may send at most %d MiB at once", by.title(), maxYjsCommentBytes>>20))
 	}
-	u, err := yjs.Decode(body)
+	u, err := decodeYjs(by, body)
 	if err != nil {
 		return dropUpdate(err)
 	}
 	rules, overlaps := y.rules(by), y.doc.Compare(u)
+	if by.limited() && !by.purse.pay(y.claims.growth(by.Who, overlaps)) {
+		return dropUpdate(by.purse.refusal)
+	}
 	dispute := y.claims.check(by.Who, overlaps)
 	if y.confirmed != nil {
 		// The log may have given away an id that this view took for the user's.
@@ -233,8 +264,11 @@ func (y *Yjs) apply(by Author, body []byte) []Verdict {
 		// Clean-up outside the grant is no violation, but it is not applied either:
 		// a mark that is redundant now may be all that is left after a writer's edit.
 		excused := rules.excuse(report, isCleanup)
-		if verdicts = rules.judge(report, cmp.Or(dispute, rules.allowGrowth(report))); verdicts[0].Dropped != "" {
+		if verdicts = rules.judge(report, dispute); verdicts[0].Dropped != "" {
 			return errNotAsSent
+		}
+		if by.limited() && !by.purse.pay(yjsGrowth(report)) {
+			return by.purse.refusal
 		}
 		if allowed = report; len(excused) > 0 {
 			return errNotAsSent
@@ -248,7 +282,8 @@ func (y *Yjs) apply(by Author, body []byte) []Verdict {
 		verdicts = dropUpdate(err)
 	}
 	// Only the log retires a client id: a view that refuses an update stays as it was.
-	if err == nil || y.confirmed == nil {
+	// So does a document, when it is the budget that refuses.
+	if err == nil || y.confirmed == nil && !by.purse.short() {
 		y.claims.take(by.Who, overlaps, err != nil)
 	}
 	return verdicts

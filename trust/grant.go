@@ -1,6 +1,7 @@
 package trust
 
 import (
+	"slices"
 	"time"
 
 	"github.com/lanyard-sso/lanyard/certs"
@@ -62,4 +63,20 @@ func (g *Grant) Names() []string {
 		names = append(names, certs.KeysAfterName(g.Room, g.KeysAfter))
 	}
 	return names
+}
+
+// Revoked reports whether a revocation list ends a grant.
+type Revoked func(*Grant) bool
+
+// Revokes returns the test of a list that VerifyRevocations has returned.
+func (g *Grant) Revokes() Revoked {
+	names, issuersBefore := make(map[string]bool, len(g.Revoked)), int64(0)
+	for _, entry := range g.Revoked {
+		names[entry.Name], issuersBefore = true, max(issuersBefore, entry.IssuersBefore())
+	}
+	return func(other *Grant) bool {
+		first := other.Links[0]
+		return first.Type == certs.TypeIssuer && first.NotBefore.Unix() < issuersBefore ||
+			slices.ContainsFunc(other.Names(), func(name string) bool { return names[name] })
+	}
 }

@@ -70,7 +70,10 @@ func (e endpoint) send(ctx context.Context, method, path, contentType string, pa
 		return nil, e.unreachable(ctx, err)
 	}
 	defer resp.Body.Close()
-	data, err := io.ReadAll(resp.Body)
+	data, err := io.ReadAll(http.MaxBytesReader(nil, resp.Body, maxAnswerBytes))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return nil, fmt.Errorf("%s answered with more than %d MiB: check the URL", e.url, maxAnswerBytes>>20)
+	}
 	if err != nil {
 		return nil, e.unreachable(ctx, err)
 	}

@@ -3,6 +3,8 @@ package account
 import "time"
 
 const (
+	// maxAnswerBytes is the longest answer of a gateway, which is a revocation list.
+	maxAnswerBytes = 64 << 20
 	// requestTimeout covers a renewal for which the gateway waits on a slow IdP.
 	requestTimeout = 30 * time.Second
 	// loginTimeout is how long a person has to sign in.

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lanyard-sso/lanyard/replica"
 	"github.com/lanyard-sso/lanyard/replica/audit"
 	"github.com/lanyard-sso/lanyard/wire"
 )
@@ -55,7 +56,7 @@ type page struct {
 
 // lane is one person's part of the timeline.
 type lane struct {
-	audit.Person
+	replica.Person
 	tally
 	periods [columns]tally
 	Bars    []bar

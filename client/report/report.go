@@ -11,6 +11,7 @@ import (
 
 	"github.com/lanyard-sso/lanyard/internal/spreadsheet"
 	"github.com/lanyard-sso/lanyard/internal/term"
+	"github.com/lanyard-sso/lanyard/replica"
 	"github.com/lanyard-sso/lanyard/replica/audit"
 )
 
@@ -40,8 +41,12 @@ func CSV(w io.Writer) Writer {
 type csvRows struct{ table *spreadsheet.Writer }
 
 func (c csvRows) Write(r *audit.Record) error {
+	var inviter string
+	if r.InvitedBy != nil {
+		inviter = r.InvitedBy.Name
+	}
 	return c.table.Write(strconv.FormatUint(r.Entry, 10), r.Time.Format(time.RFC3339Nano), r.Name, r.Email, strconv.FormatBool(r.Verified),
-		r.InvitedBy, Role(r.Person), r.Target, r.Slide, r.Element, r.Change, r.Detail, r.Verdict, r.Reason)
+		inviter, Role(r.Person), r.Target, r.Slide, r.Element, r.Change, r.Detail, r.Verdict, r.Reason)
 }
 
 func (c csvRows) Finish(*audit.Summary) error { return c.table.Flush() }
@@ -81,7 +86,7 @@ func (t *table) Finish(*audit.Summary) error {
 }
 
 // Identity says whether a name can be believed.
-func Identity(p audit.Person) string {
+func Identity(p replica.Person) string {
 	if p.Verified {
 		return "verified"
 	}
@@ -89,7 +94,7 @@ func Identity(p audit.Person) string {
 }
 
 // Role is a person's role, in words.
-func Role(p audit.Person) string {
+func Role(p replica.Person) string {
 	if p.Scoped {
 		return "scoped " + p.Role.String()
 	}
@@ -97,10 +102,10 @@ func Role(p audit.Person) string {
 }
 
 // Name is a person's name, with their address or whoever invited them.
-func Name(p audit.Person) string {
+func Name(p replica.Person) string {
 	switch {
-	case p.InvitedBy != "":
-		return fmt.Sprintf("%q, invited by %s", p.Name, p.InvitedBy)
+	case p.InvitedBy != nil:
+		return fmt.Sprintf("%q, invited by %s", p.Name, p.InvitedBy.Name)
 	case p.Email == "" || p.Email == p.Name:
 		return p.Name
 	}

@@ -52,8 +52,8 @@ type Summary struct {
 	// alone vouches for the order and the times of later ones.
 	Witnessed uint64 `json:"witnessed"`
 	// SealedBy exported the bundle, and signed its end at SealedAt.
-	SealedBy *Person   `json:"sealed_by,omitempty"`
-	SealedAt time.Time `json:"sealed_at,omitzero"`
+	SealedBy *replica.Person `json:"sealed_by,omitempty"`
+	SealedAt time.Time       `json:"sealed_at,omitzero"`
 	// Findings is empty if everything holds.
 	Findings []Finding `json:"findings"`
 	// Document is the state at End, or nil if the room has none.
@@ -78,9 +78,9 @@ const (
 type Finding struct {
 	Fault Fault `json:"fault"`
 	// Entry is the first entry that is wrong or, for Rewritten, that may be.
-	Entry   uint64  `json:"entry"`
-	Message string  `json:"message"`
-	By      *Person `json:"by,omitempty"`
+	Entry   uint64          `json:"entry"`
+	Message string          `json:"message"`
+	By      *replica.Person `json:"by,omitempty"`
 }
 
 func (f *Finding) Error() string { return f.Message }
@@ -190,7 +190,7 @@ func (a *auditor) witness(outcome *replica.Outcome) {
 	if outcome.Alarm != nil && !a.rewritten {
 		a.rewritten = true
 		finding := findingf(Rewritten, a.Witnessed+1, "the log was changed after entry %d, or a witness is false: %v", a.Witnessed, outcome.Alarm)
-		finding.By = new(a.person(outcome.Signer))
+		finding.By = new(outcome.Signer.Person(a.TrustedAnchor))
 		a.find(finding)
 	}
 	if outcome.Q == a.Collab.Q && outcome.Head != a.Collab.Head && !a.rewritten {
@@ -210,7 +210,7 @@ func (a *auditor) takeCheckpoint(snap *item) {
 		a.find(findingf(BadCheckpoint, q, "the checkpoint after entry %d is out of place, or the log before it was changed", q))
 	case err != nil:
 		finding := findingf(FalseCheckpoint, q, "the checkpoint after entry %d is false: %v", q, err)
-		finding.By = new(a.person(signer))
+		finding.By = new(signer.Person(a.TrustedAnchor))
 		a.find(finding)
 	default:
 		a.Witnessed = q

@@ -11,6 +11,7 @@ import (
 
 	"github.com/lanyard-sso/lanyard/certs"
 	"github.com/lanyard-sso/lanyard/internal/b64"
+	"github.com/lanyard-sso/lanyard/internal/mustjson"
 	"github.com/lanyard-sso/lanyard/internal/transcript"
 	"github.com/lanyard-sso/lanyard/replica"
 	"github.com/lanyard-sso/lanyard/wire"
@@ -63,16 +64,16 @@ func Export(w io.Writer, collab wire.Collab, keys []replica.EpochKey, source Sou
 	e := &exporter{out: bufio.NewWriter(w), room: collab.Trust.Name()}
 	first := header{Format: bundleFormat, V: bundleVersion, Room: e.room}
 	if len(keys) > 0 {
-		first.Keys = collab.Key.ContentKey().Enclose(purposeKeys, mustEncode(keys))
+		first.Keys = collab.Key.ContentKey().Enclose(purposeKeys, mustjson.Encode(keys))
 	}
-	err := e.line(mustEncode(first))
+	err := e.line(mustjson.Encode(first))
 	if err == nil {
 		err = source(e.add)
 	}
 	if err != nil {
 		return e.end, err
 	}
-	frame, chain, err := sealer(e.end, mustEncode(seal{Format: bundleFormat, Checkpoints: e.checkpoints, Sum: e.sum}))
+	frame, chain, err := sealer(e.end, mustjson.Encode(seal{Format: bundleFormat, Checkpoints: e.checkpoints, Sum: e.sum}))
 	if err != nil {
 		return e.end, err
 	}
@@ -104,14 +105,6 @@ func (e *exporter) add(message *wire.Message) error {
 func (e *exporter) line(text []byte) error {
 	_, err := e.out.Write(append(text, '\n'))
 	return err
-}
-
-func mustEncode[T header | seal | []replica.EpochKey](value T) []byte {
-	data, err := json.Marshal(value)
-	if err != nil {
-		panic(err) // no field can fail to encode
-	}
-	return data
 }
 
 // OpenBundle reads a bundle's header. It returns the rest as a Source that can be
@@ -182,7 +175,7 @@ func (a *auditor) takeSeal(frame *item) error {
 		a.find(findingf(BadCheckpoint, end.Q, "the bundle was sealed with other checkpoints than it holds"))
 	}
 	if payload.Seen == end {
-		a.SealedBy, a.SealedAt = new(a.person(signer)), time.UnixMilli(frame.T).UTC()
+		a.SealedBy, a.SealedAt = new(signer.Person(a.TrustedAnchor)), time.UnixMilli(frame.T).UTC()
 	}
 	return nil
 }

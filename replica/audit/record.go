@@ -6,40 +6,10 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/lanyard-sso/lanyard/certs"
 	"github.com/lanyard-sso/lanyard/internal/jsonv"
 	"github.com/lanyard-sso/lanyard/replica"
-	"github.com/lanyard-sso/lanyard/trust"
 	"github.com/lanyard-sso/lanyard/wire"
 )
-
-// Person is the signer of an entry, as their certificate had them then.
-type Person struct {
-	Name  string `json:"name"`
-	Email string `json:"email"`
-	// Verified means that the auditor's organisation vouches for Name and Email.
-	Verified bool `json:"verified"`
-	// Who is the same on all of a person's devices, and through a change of name.
-	Who    string     `json:"who"`
-	Role   certs.Role `json:"role"`
-	Scoped bool       `json:"scoped"`
-	// InvitedBy is the maker of a guest's shared copy.
-	InvitedBy string `json:"invited_by,omitempty"`
-}
-
-func (a *auditor) person(member *replica.Member) Person {
-	access := member.Grant.Access
-	person := Person{
-		Name: member.Name, Email: member.Email, Who: member.Who, Role: access.Role,
-		Verified: a.TrustedAnchor && member.Grant.Origin == trust.Org,
-		Scoped:   access.Scoped(),
-	}
-	if invite, ok := member.Grant.Invite(); ok {
-		maker, _ := a.Collab.Key.IdentityKey().Open(invite) // An invite that names nobody is still an invite.
-		person.InvitedBy = maker.Name
-	}
-	return person
-}
 
 // The values of Record.Verdict.
 const (
@@ -51,7 +21,8 @@ const (
 type Record struct {
 	Entry uint64    `json:"entry"`
 	Time  time.Time `json:"time"`
-	Person
+	// Person is the signer, as their certificate had them then.
+	replica.Person
 	Target string `json:"target"`
 	// Slide is the slide or Yjs root that holds the target, and Element its element.
 	Slide   string `json:"slide,omitempty"`
@@ -70,7 +41,7 @@ func (a *auditor) record(outcome *replica.Outcome) error {
 	if a.Record == nil {
 		return nil
 	}
-	person, ops := a.person(outcome.Signer), a.ops(outcome)
+	person, ops := outcome.Signer.Person(a.TrustedAnchor), a.ops(outcome)
 	for i, verdict := range outcome.Verdicts {
 		record := Record{
 			Entry: outcome.Q, Time: time.UnixMilli(outcome.T).UTC(), Person: person,
