@@ -262,3 +262,22 @@ func BenchmarkParseAndReadOp(b *testing.B) {
 		}
 	}
 }
+
+func TestCutFindsTheEndAtEveryAlignment(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	pieces := []string{`"`, `\`, "]", "}", "{", "[", "|", "é", "\u06fb\u06dd", "a", strings.Repeat("b", 33)}
+	for range 5000 {
+		var items Array
+		for range r.IntN(4) {
+			var text string
+			for range r.IntN(12) {
+				text += pieces[r.IntN(len(pieces))]
+			}
+			items.Add([]Value{Quote(text), "{" + Quote(text) + ":[1]}", "123456789012"}[r.IntN(3)])
+		}
+		want, after := items.Value(), `,"]}`[:r.IntN(5)]+strings.Repeat("]", r.IntN(9))
+		if got, rest := Cut(string(want) + after); got != want || rest != after {
+			t.Fatalf("%s was cut as %s", want, got)
+		}
+	}
+}

@@ -228,7 +228,7 @@ func (p *parser) string(i int) int {
 
 // keySet holds the quoted keys of one object, without allocating for the usual few.
 type keySet struct {
-	filter uint64 // one bit for each key in few, to spare most comparisons
+	filter [8]uint64 // one bit for each key in few, to spare most comparisons
 	count  int
 	few    [24]string
 	many   map[string]struct{}
@@ -236,14 +236,16 @@ type keySet struct {
 
 // add reports whether key is new.
 func (k *keySet) add(key string) bool {
-	bit := uint64(1) << ((uint(key[1]) + uint(key[len(key)-2])*4 + uint(len(key))*11) % 64)
-	if k.filter&bit != 0 && slices.Contains(k.few[:k.count], key) {
+	const scatter = 0x9E3779B1
+	hash := (uint32(key[1]) | uint32(key[len(key)/2])<<8 | uint32(key[len(key)-2])<<16 | uint32(len(key))<<24) * scatter >> 23
+	word, bit := &k.filter[hash/64], uint64(1)<<(hash%64)
+	if *word&bit != 0 && slices.Contains(k.few[:k.count], key) {
 		return false
 	}
 	if k.count < len(k.few) {
 		k.few[k.count] = key
 		k.count++
-		k.filter |= bit
+		*word |= bit
 		return true
 	}
 	if k.many == nil {

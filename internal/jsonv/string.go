@@ -2,7 +2,6 @@ package jsonv
 
 import (
 	"cmp"
-	"strconv"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -135,6 +134,9 @@ func decodeEscape(s string) (r rune, size int) {
 	if !ok {
 		return 0, 0
 	}
+	if !utf16.IsSurrogate(r) {
+		return r, 6
+	}
 	if low, ok := decodeUnit(s[6:]); ok {
 		if pair := utf16.DecodeRune(r, low); pair != utf8.RuneError {
 			return pair, 12
@@ -143,12 +145,21 @@ func decodeEscape(s string) (r rune, size int) {
 	return r, 6
 }
 
-func decodeUnit(s string) (rune, bool) {
+func decodeUnit(s string) (unit rune, ok bool) {
 	if len(s) < 6 || s[:2] != `\u` {
 		return 0, false
 	}
-	unit, err := strconv.ParseUint(s[2:6], 16, 16)
-	return rune(unit), err == nil
+	for _, c := range []byte(s[2:6]) {
+		switch letter := c | 0x20 - 'a'; {
+		case c-'0' <= 9:
+			unit = unit<<4 | rune(c-'0')
+		case letter < 6:
+			unit = unit<<4 | rune(letter+10)
+		default:
+			return 0, false
+		}
+	}
+	return unit, true
 }
 
 // Compare orders two strings by UTF-16 unit, as JavaScript's < does.

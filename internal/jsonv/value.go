@@ -9,7 +9,6 @@ package jsonv
 import (
 	"iter"
 	"strconv"
-	"strings"
 )
 
 // Value is canonical JSON text: what JSON.stringify(JSON.parse(x)) prints,
@@ -109,71 +108,6 @@ func nextMember(s string) (key string, member Value, rest string) {
 func nextItem(s string) (Value, string) {
 	item, rest := Cut(s)
 	return item, rest[min(1, len(rest)):]
-}
-
-// Cut splits canonical text after the value with which it begins.
-func Cut(s string) (first Value, rest string) {
-	if s == "" {
-		return "", ""
-	}
-	end := 1
-	switch s[0] {
-	case '"':
-		end = stringEnd(s, 0)
-	case '{', '[':
-		end = containerEnd(s)
-	default:
-		for end < len(s) && s[end] != ',' && s[end] != '}' && s[end] != ']' {
-			end++
-		}
-	}
-	return Value(s[:end]), s[end:]
-}
-
-func containerEnd(s string) int {
-	depth := 0
-	for i := 0; i < len(s); i++ {
-		switch s[i] {
-		case '"':
-			i = stringEnd(s, i) - 1
-		case '{', '[':
-			depth++
-		case '}', ']':
-			if depth--; depth == 0 {
-				return i + 1
-			}
-		}
-	}
-	return len(s)
-}
-
-// stringEnd returns the offset after the string that opens at s[open].
-func stringEnd(s string, open int) int {
-	// Most strings are keys and ids, too short to repay a call to IndexByte.
-	i := open + 1
-	for short := min(i+12, len(s)); i < short; i++ {
-		if s[i] == '"' {
-			return i + 1
-		}
-		if s[i] == '\\' {
-			i++
-		}
-	}
-	for i < len(s) {
-		n := strings.IndexByte(s[i:], '"')
-		if n < 0 {
-			break
-		}
-		i += n + 1
-		escaped := false
-		for j := i - 2; s[j] == '\\'; j-- {
-			escaped = !escaped
-		}
-		if !escaped {
-			return i
-		}
-	}
-	return len(s)
 }
 
 // Equal reports whether a and b are the same but for the order of keys.
