@@ -3,7 +3,6 @@ package crdt
 import (
 	"cmp"
 	"encoding/binary"
-	"maps"
 	"slices"
 	"strings"
 )
@@ -87,7 +86,12 @@ func (e *encoder) node(p path, n *node) {
 	e.stamp(n.tomb)
 	e.string(n.ord)
 	e.stamp(n.moved)
-	encodeMap(e, e.redactedRegisters(n), func(_ string, r register) { e.register(r) })
+	written := e.redactedRegisters(n)
+	e.count(len(written))
+	for _, p := range written {
+		e.string(p.key)
+		e.register(p.register)
+	}
 	var tokens []byte
 	if n.text != nil {
 		tokens, _ = n.text.tokens.AppendBinary(nil) // It never fails.
@@ -105,13 +109,14 @@ func (e *encoder) table(t *table) {
 	}
 	e.string(t.seed.a)
 	e.number(t.seed.l)
-	slots := slices.DeleteFunc(slices.SortedFunc(maps.Keys(t.slots), slot.compare), t.hides)
+	slots := slices.DeleteFunc(t.allSlots(), t.hides)
+	slices.SortFunc(slots, slot.compare)
 	e.count(len(slots))
 	for _, at := range slots {
 		e.string(at.row)
 		e.string(at.column)
 		e.count(bit(at.ord))
-		e.register(t.slots[at])
+		e.register(t.get(at))
 	}
 }
 

@@ -28,7 +28,7 @@ func load(document []byte, ordered bool, by Author) (*Doc, error) {
 	d.setBody(root.body)
 	for i := range root.children {
 		slide := &root.children[i]
-		d.place(path{slide: slide.id}, slide, spread(i, len(root.children)), stamp{})
+		d.place(d.edit(path{slide: slide.id}), slide, spread(i, len(root.children)), stamp{})
 		d.placeThreads(slide, stamp{}, by, nil)
 	}
 	return d, nil
@@ -58,16 +58,18 @@ func (d *Doc) setBody(body object) {
 }
 
 // place inserts a slide with its elements, or an element, all under one stamp.
-func (d *Doc) place(p path, content *payload, ord string, at stamp) {
-	n := d.edit(p)
+func (d *Doc) place(n *node, content *payload, ord string, at stamp) {
 	n.move(at, ord)
 	n.insert(at, content.body, d.shape.Text)
-	if d.ordered && !n.regs[d.shape.Text].at.after(n.birth) {
-		delete(n.regs, d.shape.Text) // As if it had come later: see setOrdered.
+	if d.ordered && !n.regs.get(d.shape.Text).at.after(n.birth) {
+		n.regs.remove(d.shape.Text) // As if it had come later: see setOrdered.
+	}
+	if n.children == nil && len(content.children) > 0 {
+		n.children = make(map[string]*node, len(content.children))
 	}
 	for i := range content.children {
 		child := &content.children[i]
-		d.place(p.child(child.id), child, spread(i, len(content.children)), at)
+		d.place(d.editChild(n, child.id), child, spread(i, len(content.children)), at)
 	}
 }
 
@@ -173,11 +175,15 @@ func parseItems(key string, list jsonv.Value, checkID func(string) error) ([]ite
 	if !list.IsArray() {
 		return nil, fmt.Errorf("%q is not a list", key)
 	}
-	var items []item
-	seen := map[string]int{}
+	const usualItems = 32
+	items := make([]item, 0, min(usualItems, len(list)/len(`{"id":""}`)))
 	for raw := range list.Items() {
-		n := len(items) + 1
-		id, ok := raw.Get(idKey).Unquote()
+		items = append(items, item{raw: raw})
+	}
+	seen := make(map[string]int, len(items))
+	for i := range items {
+		n := i + 1
+		id, ok := items[i].raw.Get(idKey).Unquote()
 		if !ok {
 			return nil, fmt.Errorf("item %d of %q is not an object with a string id", n, key)
 		}
@@ -187,8 +193,7 @@ func parseItems(key string, list jsonv.Value, checkID func(string) error) ([]ite
 		if first := seen[id]; first != 0 {
 			return nil, fmt.Errorf("items %d and %d of %q have the same id %q", first, n, key, id)
 		}
-		seen[id] = n
-		items = append(items, item{id, raw})
+		seen[id], items[i].id = n, id
 	}
 	return items, nil
 }

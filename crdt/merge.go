@@ -50,8 +50,8 @@ func (d *Doc) mergeNode(p path, theirs *node) error {
 
 // aheadOf reports whether n may know something about itself that other does not.
 func (n *node) aheadOf(other *node) bool {
-	for key, r := range n.regs {
-		if r.at.after(other.regs[key].at) {
+	for _, p := range n.regs.list {
+		if p.at.after(other.regs.get(p.key).at) {
 			return true
 		}
 	}
@@ -68,8 +68,8 @@ func (d *Doc) absorb(n, theirs *node) error {
 	} else {
 		n.insert(theirs.birth, n.body, textKey)
 	}
-	for key, r := range theirs.regs {
-		n.set(key, r, textKey)
+	for _, p := range theirs.regs.list {
+		n.set(p.key, p.register, textKey)
 	}
 	switch t := theirs.text; {
 	case t == nil || n.staleText(t.seed, textKey):

@@ -28,7 +28,7 @@ type nodeState struct {
 	ord         string
 	moved       stamp
 
-	regs     map[string]register
+	regs     registers
 	text     *text
 	table    *table
 	children map[string]*node
@@ -44,7 +44,7 @@ func (n *node) ownedBy(o *owner) *node {
 		return n
 	}
 	owned := &node{owner: o, nodeState: n.nodeState}
-	owned.regs, owned.children, owned.threads = maps.Clone(n.regs), maps.Clone(n.children), maps.Clone(n.threads)
+	owned.regs, owned.children, owned.threads = n.regs.clone(), maps.Clone(n.children), maps.Clone(n.threads)
 	return owned
 }
 
@@ -57,22 +57,29 @@ func (n *node) changed() {
 
 func (n *node) lives() bool { return n != nil && n.body.raw != "" }
 
+// untouched reports whether n shows just its body, apart from its lists.
+func (n *node) untouched() bool { return len(n.regs.list) == 0 && n.text == nil && n.table == nil }
+
 // floor is the stamp at or below which no write to n can ever show.
 func (n *node) floor() stamp { return later(n.birth, n.tomb) }
 
 // stored returns a property's value as last written whole.
 func (n *node) stored(key string) jsonv.Value {
-	if r, ok := n.regs[key]; ok && r.at.after(n.birth) {
+	if r := n.regs.find(key); r != nil && r.at.after(n.birth) {
 		return r.value
 	}
 	return n.body.get(key)
 }
 
 func (n *node) set(key string, r register, textKey string) {
-	if !r.at.after(n.regs[key].at) {
+	switch old := n.regs.find(key); {
+	case old == nil && !r.at.isZero():
+		n.regs.put(key, r)
+	case old != nil && r.at.after(old.at):
+		*old = r
+	default:
 		return
 	}
-	put(&n.regs, key, r)
 	if key == textKey || n.table != nil {
 		n.dropStale(textKey)
 	}

@@ -16,7 +16,10 @@ const (
 
 // spread returns the order key of item i among n evenly spaced ones.
 func spread(i, n int) string {
-	width := max(2, int(math.Ceil(math.Log(float64(n+2))/math.Log(float64(radix))))+1)
+	width := 2
+	if n+2 >= radix {
+		width = int(math.Ceil(math.Log(float64(n+2))/math.Log(float64(radix)))) + 1
+	}
 	key := make([]byte, 0, 8)
 	fraction := float64(i+1) / float64(n+1)
 	for range width {
@@ -53,10 +56,12 @@ func between(lo, hi string) string {
 // validOrder reports whether key is an order key. An ordered document also wants
 // it short, and with room below it, which a trailing zero does not leave.
 func (d *Doc) validOrder(key string) bool {
-	if key == "" || strings.Trim(key, digits) != "" {
-		return false
+	for _, c := range []byte(key) {
+		if c-'0' > 9 && c|0x20-'a' > 'z'-'a' {
+			return false
+		}
 	}
-	return !d.ordered || len(key) <= maxOrderKey && key[len(key)-1] != '0'
+	return key != "" && (!d.ordered || len(key) <= maxOrderKey && key[len(key)-1] != '0')
 }
 
 // A position is a place in a list. Keys can tie; ids cannot.

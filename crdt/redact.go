@@ -18,7 +18,7 @@ func (d *Doc) masks(n *node, key string) bool {
 }
 
 func (d *Doc) redactedBody(p path, n *node) jsonv.Value {
-	if !n.lives() || len(n.regs) == 0 && n.text == nil && n.table == nil {
+	if !n.lives() || n.untouched() {
 		return n.body.raw
 	}
 	var body jsonv.Object
@@ -27,7 +27,7 @@ func (d *Doc) redactedBody(p path, n *node) jsonv.Value {
 		case p.isRoot() && likeEntry: // Its register is the map entry's.
 		case p.isRoot() && slices.Contains(d.shape.Maps, key) && value.IsObject():
 			value = d.redactedMap(key, value)
-		case n.regs[key].at.after(n.birth) || d.masks(n, key):
+		case n.regs.get(key).at.after(n.birth) || d.masks(n, key):
 			value = redacted
 		}
 		body.Add(key, value)
@@ -38,7 +38,7 @@ func (d *Doc) redactedBody(p path, n *node) jsonv.Value {
 func (d *Doc) redactedMap(name string, loaded jsonv.Value) jsonv.Value {
 	var entries jsonv.Object
 	for key, value := range loaded.Members() {
-		if !d.root.regs[name+"."+key].at.isZero() {
+		if !d.root.regs.get(name + "." + key).at.isZero() {
 			value = redacted
 		}
 		entries.Add(key, value)
@@ -46,19 +46,21 @@ func (d *Doc) redactedMap(name string, loaded jsonv.Value) jsonv.Value {
 	return entries.Value()
 }
 
-func (d *Doc) redactedRegisters(n *node) (regs map[string]register) {
-	for key, r := range n.regs {
+func (d *Doc) redactedRegisters(n *node) []property {
+	all := n.regs.sorted()
+	kept := all[:0]
+	for _, r := range all {
 		switch gone := !r.at.after(n.floor()); {
-		case gone && key != d.shape.Text: // The text's stamp decides which seeds are known.
+		case gone && r.key != d.shape.Text: // The text's stamp decides which seeds are known.
 			continue
 		case gone:
 			r.value = ""
-		case r.value != "" && d.masks(n, key):
+		case r.value != "" && d.masks(n, r.key):
 			r.value = redacted
 		}
-		put(&regs, key, r)
+		kept = append(kept, r)
 	}
-	return regs
+	return kept
 }
 
 // setOrdered is set in an ordered document, where the end of a text or table must not
@@ -75,10 +77,10 @@ func (n *node) setOrdered(key string, r register, textKey string) {
 	if key == rowsKey {
 		other = columnsKey
 	}
-	switch old := n.regs[other]; {
+	switch old := n.regs.get(other); {
 	case n.stored(other) == "":
 	case old.at.after(n.birth):
-		n.regs[other] = register{old.at, t.grid().json(other)}
+		n.regs.put(other, register{old.at, t.grid().json(other)})
 	default:
 		n.body = newObject(n.body.raw.With(other, t.grid().json(other)))
 	}

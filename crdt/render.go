@@ -27,7 +27,7 @@ func (d *Doc) nodeJSON(p path, n *node) jsonv.Value {
 	switch {
 	case p.isSlide():
 		return d.slideJSON(p.slide)
-	case len(n.regs) == 0 && n.text == nil && n.table == nil:
+	case n.untouched():
 		return n.body.raw
 	}
 	return jsonv.Value(d.appendNode(nil, p, n))
@@ -66,41 +66,54 @@ func (d *Doc) appendNode(out []byte, p path, n *node) []byte {
 }
 
 func (d *Doc) appendList(out []byte, p path, n *node) []byte {
+	const slack = 32 // for a comma, and what an element has gained
 	order := n.order()
-	children := make([]jsonv.Value, len(order))
-	size := len(order) + 2
+	children := make([]*node, len(order))
+	size := 0
 	for i, place := range order {
-		children[i] = d.nodeJSON(p.child(place.id), n.children[place.id])
-		size += len(children[i])
+		if children[i] = n.children[place.id]; p.isRoot() {
+			size += len(d.slideJSON(place.id))
+		}
+		size += len(children[i].body.raw) + slack
 	}
-	const roomForTheRest = 256
-	out = append(slices.Grow(out, size+roomForTheRest), '[')
+	out = append(slices.Grow(out, size), '[')
 	for i, child := range children {
 		if i > 0 {
 			out = append(out, ',')
 		}
-		out = append(out, child...)
+		if at := p.child(order[i].id); p.isRoot() || child.untouched() {
+			out = append(out, d.nodeJSON(at, child)...)
+		} else {
+			out = d.appendNode(out, at, child)
+		}
 	}
 	return append(out, ']')
 }
 
 // addedKeys returns, sorted, the keys that n may show and its body lacks.
-func (d *Doc) addedKeys(p path, n *node) []string {
-	keys := make([]string, 0, len(n.regs))
-	for key := range n.regs {
-		if name, _, ok := d.shape.splitEntry(key); ok && p.isRoot() {
-			key = name
+func (d *Doc) addedKeys(p path, n *node) (keys []string) {
+	add := func(key string) {
+		if n.body.get(key) == "" {
+			keys = append(keys, key)
 		}
-		keys = append(keys, key)
+	}
+	for i := range n.regs.list {
+		key := n.regs.list[i].key
+		if p.isRoot() {
+			if name, _, ok := d.shape.splitEntry(key); ok {
+				key = name
+			}
+		}
+		add(key)
 	}
 	if len(n.threads) > 0 {
-		keys = append(keys, commentsKey)
+		add(commentsKey)
 	}
 	if listKey, ok := d.listKey(p); ok && n.body.get(listKey) == "" && len(n.order()) > 0 {
-		keys = append(keys, listKey)
+		add(listKey)
 	}
 	slices.Sort(keys)
-	return slices.DeleteFunc(slices.Compact(keys), func(key string) bool { return n.body.get(key) != "" })
+	return slices.Compact(keys)
 }
 
 // shown returns the value that a property has in the JSON, given the body's.
@@ -111,7 +124,7 @@ func (d *Doc) shown(p path, n *node, key string, loaded jsonv.Value) jsonv.Value
 		}
 	}
 	value := loaded
-	if r, ok := n.regs[key]; ok && r.at.after(n.birth) {
+	if r := n.regs.find(key); r != nil && r.at.after(n.birth) {
 		value = r.value
 	}
 	switch {
@@ -135,8 +148,8 @@ func (d *Doc) shown(p path, n *node, key string, loaded jsonv.Value) jsonv.Value
 // mapJSON lays the registers of a map's entries over its last whole value.
 func (d *Doc) mapJSON(name string, whole jsonv.Value) jsonv.Value {
 	written := map[string]jsonv.Value{}
-	for key, r := range d.root.regs {
-		if in, entry, ok := d.shape.splitEntry(key); ok && in == name && r.at.after(d.root.regs[name].at) {
+	for _, r := range d.root.regs.list {
+		if in, entry, ok := d.shape.splitEntry(r.key); ok && in == name && r.at.after(d.root.regs.get(name).at) {
 			written[entry] = r.value
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -139,7 +140,7 @@ func (r *restorer) node(p path, body jsonv.Value) *node {
 	}
 	r.keys(func(key string) {
 		r.require(r.settable(p, key), "a property")
-		put(&n.regs, key, r.register(r.depthAt(p, key)))
+		n.regs.put(key, r.register(r.depthAt(p, key)))
 	})
 	n.text, n.table = r.text(n), r.table(n)
 	r.require(!p.isRoot() || n.text == nil && n.table == nil, "the document")
@@ -180,9 +181,14 @@ func (r *restorer) table(n *node) *table {
 	for count := r.count(); count > 0 && r.err == nil; count-- {
 		at, saved := slot{r.name(), r.name(), r.number(1) == 1}, r.register(maxPartDepth)
 		r.require(at.compare(previous) > 0 && r.validWrite(slotWrite{at, saved.value}), "a table's cell")
-		t.write(at, saved)
+		if cell, ok := seedCellAt(at, saved.value); ok && saved.at.isZero() {
+			t.seeded = append(t.seeded, cell)
+		} else {
+			t.write(at, saved)
+		}
 		previous = at
 	}
+	slices.SortFunc(t.seeded, seedCell.compare)
 	r.require(t.seed.l == n.tableEpoch() && tableFits(t.rows, t.columns), "a table")
 	return t
 }

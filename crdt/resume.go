@@ -96,7 +96,7 @@ func (r resumer) readLimbo(p path, v jsonv.Value) error {
 	}
 	content, err := r.parsePayload(p, v)
 	if err == nil {
-		r.place(p, &content, spread(0, 1), stamp{})
+		r.place(r.edit(p), &content, spread(0, 1), stamp{})
 	}
 	return err
 }

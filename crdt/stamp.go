@@ -55,9 +55,3 @@ func parseStamp(v jsonv.Value) (s stamp, ok bool) {
 }
 
 func number(n uint64) jsonv.Value { return jsonv.Value(strconv.FormatUint(n, 10)) }
-
-// A register holds the last write to a property. An absent value is a removal.
-type register struct {
-	at    stamp
-	value jsonv.Value
-}

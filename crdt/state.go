@@ -21,8 +21,8 @@ func (d *Doc) State() []byte {
 	}
 	d.walk(func(p path, n *node) {
 		key := p.key()
-		for _, property := range sortedKeys(n.regs) {
-			regs.Add(key+" "+property, n.regs[property].at.value())
+		for _, r := range n.regs.sorted() {
+			regs.Add(key+" "+r.key, r.at.value())
 		}
 		if n.ord != "" {
 			pos.Add(key, `{"p":`+jsonv.Quote(p.parent().key())+`,"o":`+jsonv.Quote(n.ord)+`,"r":`+n.moved.value()+`}`)
@@ -63,12 +63,12 @@ func (d *Doc) savedVector() map[string]uint64 {
 func (n *node) stashJSON() jsonv.Value {
 	var stash jsonv.Object
 	var found bool
-	for _, key := range sortedKeys(n.regs) {
-		if r := n.regs[key]; r.at.after(n.floor()) {
+	for _, r := range n.regs.sorted() {
+		if r.at.after(n.floor()) {
 			var entry jsonv.Object
 			entry.Add("v", r.value)
 			entry.Add("r", r.at.value())
-			stash.Add(key, entry.Value())
+			stash.Add(r.key, entry.Value())
 			found = true
 		}
 	}

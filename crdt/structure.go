@@ -59,11 +59,11 @@ func (d *Doc) isNewAsset(key string) bool {
 // entry returns an entry of one of the shape's maps. A set of the whole map, which
 // only Bento's semantics allow, replaces the entries written before it.
 func (d *Doc) entry(name, key string) jsonv.Value {
-	whole, replaced := d.root.regs[name]
-	if r := d.root.regs[name+"."+key]; r.at.after(whole.at) {
+	whole := d.root.regs.get(name)
+	if r := d.root.regs.get(name + "." + key); r.at.after(whole.at) {
 		return r.value
 	}
-	if replaced {
+	if !whole.at.isZero() {
 		return whole.value.Get(key)
 	}
 	return d.entries[name].get(key)
@@ -120,7 +120,7 @@ func (s *step) insert(p path) error {
 	if content.id, _ = content.body.get(idKey).Unquote(); p.parent().child(content.id) != p {
 		return malformed("its node has another id")
 	}
-	s.place(p, &content, op.extra.ord, op.stamp())
+	s.place(s.edit(p), &content, op.extra.ord, op.stamp())
 	if len(content.threads) > 0 {
 		s.placeThreads(&content, op.stamp(), s.by, s.commented(p.slide))
 	}

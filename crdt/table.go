@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/lanyard-sso/lanyard/internal/jsonv"
 )
@@ -21,6 +22,7 @@ import (
 type table struct {
 	owner         *owner
 	seed          stamp
+	seeded        []seedCell // sorted, and shared with clones
 	slots         map[slot]register
 	rows, columns int // living ones
 }
@@ -31,6 +33,59 @@ type slot struct {
 	ord         bool
 }
 
+// A seedCell is a cell as the table began. Most are never written, and as slots they
+// would take many times their size, again in every clone that edits the table.
+type seedCell struct {
+	row, column int32
+	value       jsonv.Value
+}
+
+func (c seedCell) compare(d seedCell) int {
+	return cmp.Or(cmp.Compare(c.row, d.row), cmp.Compare(c.column, d.column))
+}
+
+// seedCellAt reports false unless at is where two of a seed's lines cross.
+func seedCellAt(at slot, value jsonv.Value) (seedCell, bool) {
+	row, column := seedIndex(at.row), seedIndex(at.column)
+	return seedCell{row, column, value}, row >= 0 && column >= 0 && !at.ord
+}
+
+// seedIndex returns the index that a line's id spells, or -1.
+func seedIndex(id string) int32 {
+	if id == "" || id[0] == '0' && id != "0" || strings.TrimLeft(id, "0123456789") != "" {
+		return -1
+	}
+	index, err := strconv.ParseInt(id, 10, 32)
+	if err != nil {
+		return -1
+	}
+	return int32(index)
+}
+
+// get returns a slot's register, which is zero if it has none.
+func (t *table) get(at slot) register {
+	if r, ok := t.slots[at]; ok {
+		return r
+	}
+	if cell, ok := seedCellAt(at, ""); ok {
+		if i, found := slices.BinarySearchFunc(t.seeded, cell, seedCell.compare); found {
+			return register{value: t.seeded[i].value}
+		}
+	}
+	return register{}
+}
+
+func (t *table) allSlots() []slot {
+	slots := slices.Collect(maps.Keys(t.slots))
+	for _, cell := range t.seeded {
+		at := slot{row: strconv.Itoa(int(cell.row)), column: strconv.Itoa(int(cell.column))}
+		if _, written := t.slots[at]; !written {
+			slots = append(slots, at)
+		}
+	}
+	return slots
+}
+
 type slotWrite struct {
 	slot
 	value jsonv.Value
@@ -38,7 +93,7 @@ type slotWrite struct {
 
 // tableEpoch is the clock at which the table was last written whole, or deleted.
 func (n *node) tableEpoch() uint64 {
-	return max(n.floor().l, n.regs[rowsKey].at.l, n.regs[columnsKey].at.l)
+	return max(n.floor().l, n.regs.get(rowsKey).at.l, n.regs.get(columnsKey).at.l)
 }
 
 // tableBase returns what a table on n would begin from.
@@ -56,7 +111,7 @@ func seedTable(o *owner, epoch uint64, base jsonv.Value) *table {
 		return nil
 	}
 	sum := digestOf(base)
-	t := &table{owner: o, seed: stamp{epoch, hex.EncodeToString(sum[:])}}
+	t := &table{owner: o, seed: stamp{epoch, hex.EncodeToString(sum[:])}, seeded: make([]seedCell, 0, len(g.rows)*len(g.columns))}
 	add := func(at slot, i int, lines []line) {
 		t.write(at, register{value: lines[i].value})
 		at.ord = true
@@ -68,7 +123,7 @@ func seedTable(o *owner, epoch uint64, base jsonv.Value) *table {
 	for i, cells := range g.cells {
 		add(slot{row: strconv.Itoa(i)}, i, g.rows)
 		for j, cell := range cells {
-			t.write(slot{row: strconv.Itoa(i), column: strconv.Itoa(j)}, register{value: cell})
+			t.seeded = append(t.seeded, seedCell{int32(i), int32(j), cell})
 		}
 	}
 	return t
@@ -122,7 +177,7 @@ func (t *table) grid() grid {
 	for _, row := range g.rows {
 		cells := make([]jsonv.Value, len(g.columns))
 		for j, column := range g.columns {
-			cells[j] = cmp.Or(t.slots[slot{row: row.id, column: column.id}].value, blankCell)
+			cells[j] = cmp.Or(t.get(slot{row: row.id, column: column.id}).value, blankCell)
 		}
 		g.cells = append(g.cells, cells)
 	}
@@ -158,7 +213,7 @@ func (s *step) editTable() error {
 		return err
 	}
 	if t.owner != s.owner {
-		t = &table{s.owner, t.seed, maps.Clone(t.slots), t.rows, t.columns}
+		t = &table{s.owner, t.seed, t.seeded, maps.Clone(t.slots), t.rows, t.columns}
 	}
 	s.edit(p).table = t
 	for _, w := range writes {

@@ -3,6 +3,7 @@ package crdt
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -75,5 +76,33 @@ func TestTableWritesAreChecked(t *testing.T) {
 		if _, err := judgeChecked(t, d, craft(d, bob, fields), bob, nil); !errors.Is(err, want) {
 			t.Errorf("%.80s: %v", writes, err)
 		}
+	}
+}
+
+func TestATableTakesMemoryInProportionToItsOps(t *testing.T) {
+	blank := strings.Repeat("/"+strings.Repeat("_ ", 140), 139)
+	d := must(LoadOrdered(tableDeck(strings.Repeat("_ ", 140)+blank), ann))
+	first := EncodeOps(must(d.Diff(tableDeck("a "+strings.Repeat("_ ", 139)+blank), ann)))
+	held := func(work func()) int {
+		var before, after runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&before)
+		work()
+		runtime.GC()
+		runtime.ReadMemStats(&after)
+		return int(after.HeapAlloc) - int(before.HeapAlloc)
+	}
+	if size := held(func() { accept(t, d, must(DecodeOps(first))) }); size > 4*len(first) {
+		t.Errorf("an op of %d bytes holds %d", len(first), size)
+	}
+
+	// Undo keeps a clone for every step.
+	for _, d := range []*Doc{d, must(Restore(d.Checkpoint()))} {
+		ops, clone := edit(d, ann, `"a"`, `"b"`), d.Clone()
+		if size := held(func() { accept(t, clone, ops) }); size > len(first)/2 {
+			t.Errorf("one cell's edit holds %d bytes", size)
+		}
+		wantText(t, clone, `[{"cells":[{"html":"b"},{"html":""},`)
+		wantText(t, d, `[{"cells":[{"html":"a"},{"html":""},`)
 	}
 }

@@ -36,6 +36,7 @@ type Target struct {
 // "slide s1 comment c1". A part that a terminal could misread is quoted.
 func (t Target) String() string {
 	var name strings.Builder
+	name.Grow(len("slide / ") + len(t.Slide) + len(t.Element) + len(t.Key))
 	for _, part := range [...][2]string{
 		{"slide ", t.Slide}, {"/", t.Element}, {" ", t.Key}, {" comment ", t.Comment}, {" reply ", t.Reply},
 	} {
@@ -46,7 +47,8 @@ func (t Target) String() string {
 		if !utf8.ValidString(text) || strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsPrint(r) }) {
 			text = strconv.Quote(text)
 		}
-		name.WriteString(prefix + text)
+		name.WriteString(prefix)
+		name.WriteString(text)
 	}
 	if name.Len() == 0 {
 		return "document"

@@ -22,11 +22,11 @@ func newText(o *owner, tokens *rga.Text) *text {
 }
 
 // textEpoch is the clock at which the text was last written whole.
-func (n *node) textEpoch(textKey string) uint64 { return max(n.birth.l, n.regs[textKey].at.l) }
+func (n *node) textEpoch(textKey string) uint64 { return max(n.birth.l, n.regs.get(textKey).at.l) }
 
 // staleText reports whether a set, ins or del has replaced what seed names.
 func (n *node) staleText(seed stamp, textKey string) bool {
-	return seed.l < n.floor().l || n.regs[textKey].at.after(seed)
+	return seed.l < n.floor().l || n.regs.get(textKey).at.after(seed)
 }
 
 // ownText returns n's tokens for changing.
