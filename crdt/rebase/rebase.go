@@ -32,13 +32,15 @@ func Merge(base, mine, theirs []byte) (merged []byte, lost []Conflict, err error
 
 // MergeAgain is [Merge] for a second edit of the same base, as when an editor saves
 // twice without reloading. The changes of the first, taken, have been sent already.
-// A part of mine counts as changed only if it differs from both base and taken, and
-// is then merged with taken as its base.
+//
+// If mine keeps most of those changes, it is an edit of taken, and the rest are undone.
+// Otherwise it may be an old copy that was put back: a part of it counts as changed
+// only if it differs from both base and taken, and is then merged with taken as its base.
 func MergeAgain(base, taken, mine, theirs []byte) (merged []byte, lost []Conflict, err error) {
 	var documents values
 	for s, data := range [...][]byte{base, taken, mine, theirs} {
-		if s > 0 && string(data) == string(documents[s-1]) && len(data) > 0 {
-			documents[s] = documents[s-1]
+		if same := slices.IndexFunc(documents[:s], func(v jsonv.Value) bool { return string(v) == string(data) }); same >= 0 {
+			documents[s] = documents[same]
 		} else if documents[s], err = parse(data); err != nil {
 			return nil, nil, fmt.Errorf("%s: %w", side(s), err)
 		}
@@ -48,6 +50,9 @@ func MergeAgain(base, taken, mine, theirs []byte) (merged []byte, lost []Conflic
 	if list := m.shape.Parents; documents[sent].Get(list).IsArray() && !documents[my].Get(list).IsArray() {
 		return nil, nil, fmt.Errorf("%s: it has no list %q", my, list) // More likely the wrong file than an edit.
 	}
+	if documents[old] != documents[sent] && m.undoes(documents) {
+		documents[old] = documents[sent]
+	}
 	result := m.object(place{}, documents)
 	switch {
 	case m.err != nil:
@@ -56,6 +61,32 @@ func MergeAgain(base, taken, mine, theirs []byte) (merged []byte, lost []Conflic
 		return theirs, m.lost, nil
 	}
 	return []byte(result), m.lost, nil
+}
+
+// undoes reports whether mine lacks some of the earlier edit's changes, and keeps more.
+func (m *merger) undoes(v values) bool {
+	// differences counts how mine differs from a side once that has my new changes.
+	differences := func(from side) int {
+		v[their] = v[from]
+		return distance((&merger{shape: m.shape}).object(place{}, v), v[my])
+	}
+	undone := differences(sent)
+	return undone > 0 && differences(old) > undone
+}
+
+// distance counts the ops that lead from one document to another. It is 0 if the
+// engine refuses either.
+func distance(from, to jsonv.Value) int {
+	if from == to {
+		return 0
+	}
+	by := crdt.Author{Actor: "0"}
+	doc, err := crdt.LoadOrdered([]byte(from), by)
+	if err != nil {
+		return 0
+	}
+	ops, _ := doc.Diff([]byte(to), by)
+	return len(ops)
 }
 
 func parse(data []byte) (jsonv.Value, error) {
