@@ -60,7 +60,7 @@ func (d *Device) CreateRoom(ctx context.Context, path string, options CreateOpti
 	created := Created{Room: room}
 	if liveInBento(file) {
 		// The block about to be replaced may hold the only key to that room.
-		if created.Aside, err = saveAside(path, file.Bytes()); err != nil {
+		if created.Aside, err = SaveAside(path, file.Bytes()); err != nil {
 			return Created{}, err
 		}
 	}

@@ -64,7 +64,7 @@ func Open(home string) *Device {
 // Join opens a room for a program to read and edit. One process at a time can
 // join a given room on a device.
 func (d *Device) Join(collab wire.Collab) (*client.Room, error) {
-	storage, err := d.openStorage(collab, "joined")
+	storage, err := openStorage(d.roomDir(collab), "joined")
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +91,13 @@ func (d *Device) roomDir(collab wire.Collab) string {
 	if collab.Invite != nil {
 		name += " " + string(collab.Invite.Chain)
 	}
-	return filepath.Join(d.home, "rooms", folderName(name))
+	return d.StateDir(name)
+}
+
+// StateDir is the folder with this device's keys in a file's room. For the owner of a
+// personal room it is the one to back up.
+func (d *Device) StateDir(room string) string {
+	return filepath.Join(d.home, "rooms", folderName(room))
 }
 
 // readOrCreate returns what is in a file of the state folder, and the first time what create gives.

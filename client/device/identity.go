@@ -19,9 +19,6 @@ import (
 	"github.com/lanyard-sso/lanyard/wire"
 )
 
-// maxNameBytes bounds a name that the user claims.
-const maxNameBytes = 200
-
 // identify gives a room this device's key, and the source of its certificates: the
 // invite in a shared copy, a personal room's owner key, or a login.
 func (d *Device) identify(config *client.Config) (err error) {

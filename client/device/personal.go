@@ -64,12 +64,6 @@ func (d *Device) registerPersonal(_ context.Context, kind wire.DocumentKind, opt
 
 const ownerKeyFile = "owner-key"
 
-// StateDir is the folder with this device's keys in a file's room. For the owner of a
-// personal room it is the one to back up.
-func (d *Device) StateDir(room string) string {
-	return filepath.Join(d.home, "rooms", folderName(room))
-}
-
 // personalOwner is the owner of a personal room, with their records of it. Each record
 // is a file of its own, so processes need no lock.
 type personalOwner struct {

@@ -172,7 +172,7 @@ func (r *rotation) move(ctx context.Context, next wire.Collab) error {
 	if err != nil {
 		return err
 	}
-	if r.Old, err = saveAside(r.source.path, file.Bytes()); err != nil {
+	if r.Old, err = SaveAside(r.source.path, file.Bytes()); err != nil {
 		return err
 	}
 	r.Room, r.Anchor = next.Trust.Name(), next.Trust.Anchor.Kind

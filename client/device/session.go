@@ -37,9 +37,6 @@ type DroppedEdit struct {
 	replica.Verdict
 }
 
-// maxDropped bounds Result.Dropped, whose length is up to other members.
-const maxDropped = 100
-
 // session is one file kept in step with its room.
 type session struct {
 	source  *source
@@ -118,7 +115,7 @@ func (s *session) setAside(content []byte, collab wire.Collab) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return saveAside(s.source.path, data)
+	return SaveAside(s.source.path, data)
 }
 
 func (s *session) notice(notice client.Notice) {

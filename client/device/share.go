@@ -37,6 +37,10 @@ func (d *Device) Share(ctx context.Context, path, copyPath string, terms wire.In
 		return shared, err
 	}
 	shared.Result, err = d.afterSync(ctx, source, func(s *session) error {
+		// A guest starts from it, and so is sent no history.
+		if err := s.room.Checkpoint(ctx); err != nil {
+			return err
+		}
 		key, der, err := newKey()
 		if err != nil {
 			return err
@@ -80,11 +84,6 @@ func (d *Device) issue(ctx context.Context, s *session, terms wire.InviteTerms, 
 }
 
 func (s *session) writeCopy(ctx context.Context, path string, held *wire.HeldInvite) error {
-	if err := s.room.Checkpoint(ctx); errors.Is(err, client.ErrNoCheckpoint) {
-		s.warn("the copy's holder may also see the edits since the room's last checkpoint, because %v", err)
-	} else if err != nil {
-		return err
-	}
 	snapshot, err := s.room.Snapshot()
 	if err != nil {
 		return err

@@ -11,19 +11,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
-
-	"github.com/lanyard-sso/lanyard/wire"
 )
 
 // ErrBusy means that another process has the same file or room open on this device.
 var ErrBusy = errors.New("another lanyard process is already keeping this in sync")
-
-// lockWait lets one short command finish before the next gives up.
-const lockWait = 3 * time.Second
 
 // bucketOf gives each key, or each family of keys like "outbox/", a bucket of its
 // own. Otherwise a small write would copy the large value that shares its page.
@@ -40,8 +34,8 @@ func folderName(name string) string {
 	return hex.EncodeToString(sum[:12])
 }
 
-func (d *Device) openStorage(collab wire.Collab, name string) (*boltStorage, error) {
-	dir := d.roomDir(collab)
+// openStorage waits up to lockWait for another process that has it open.
+func openStorage(dir, name string) (*boltStorage, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("cannot make the state folder: %w", err)
 	}

@@ -11,12 +11,8 @@ import (
 	"github.com/lanyard-sso/lanyard/wire"
 )
 
-const (
-	// maxAttempts is how often Sync starts again on a file that changes under it.
-	maxAttempts = 5
-	// rollCall is how long People waits for members to answer its greeting.
-	rollCall = 300 * time.Millisecond
-)
+// rollCall is how long People waits for members to answer its greeting.
+const rollCall = 300 * time.Millisecond
 
 // Sync sends a file's edits to its room, and writes the room's state back. Edits
 // that are refused are in Result, and in a copy beside the file. If it fails, the
@@ -80,7 +76,15 @@ func (d *Device) withSession(ctx context.Context, source *source, work func(*ses
 	if err != nil {
 		return Result{}, err
 	}
-	if err = s.catchUp(ctx, file); err == nil {
+	// While this process waited for its turn, another may have sent a later save. The
+	// earlier one would pass for an edit that takes it back.
+	if err = file.CheckUnchanged(); errors.Is(err, docfile.ErrChanged) {
+		file, collab, err = s.read()
+	}
+	if err == nil {
+		err = s.catchUp(ctx, file)
+	}
+	if err == nil {
 		err = work(s, file, collab)
 	}
 	return s.close(err)

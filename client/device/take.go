@@ -66,6 +66,8 @@ func (s *session) queue(ctx context.Context, file *docfile.File, known lineage) 
 		switch {
 		case s.collab.Trust.Document == wire.Yjs:
 			merged = mine // an update says by itself what is new in it
+		case len(known.taken) == 0 && bytes.Equal(theirs, known.base):
+			merged = mine // nobody else has changed anything
 		case len(known.taken) == 0:
 			merged, conflicts, err = rebase.Merge(known.base, mine, theirs)
 		case known.Replaced:
@@ -99,7 +101,7 @@ func (s *session) noteTaken(known lineage, mine []byte) error {
 
 // keep saves a copy of the file as it is.
 func (s *session) keep(file *docfile.File, refused []replica.Verdict) error {
-	aside, err := saveAside(s.source.path, file.Bytes())
+	aside, err := SaveAside(s.source.path, file.Bytes())
 	if err != nil {
 		return err
 	}

@@ -57,11 +57,8 @@ func readBounded(path string) ([]byte, error) {
 // It touches nothing if the file on disk has changed or gone ([ErrChanged]), if
 // data is no document file, or if f is a password file and data is not under its key.
 func (f *File) Replace(data []byte) error {
-	if f.path == "" {
-		return errors.New("the document was not read from a file")
-	}
-	if string(data) == f.raw {
-		return f.checkUnchanged(f.path)
+	if f.path == "" || string(data) == f.raw {
+		return f.CheckUnchanged()
 	}
 	next, err := f.successor(data)
 	if err != nil {
@@ -76,7 +73,7 @@ func (f *File) Replace(data []byte) error {
 		return changedIfGone(err)
 	}
 	if err := atomicfile.WriteIf(target, data, info.Mode(), func() error { return f.checkUnchanged(target) }); err != nil {
-		return err
+		return fmt.Errorf("cannot rewrite %s: %w", f.path, err)
 	}
 	*f = *next
 	return nil
@@ -94,6 +91,14 @@ func (f *File) successor(data []byte) (*File, error) {
 	}
 	next.path = f.path
 	return next, nil
+}
+
+// CheckUnchanged returns [ErrChanged] if the file that f was read from has changed or gone.
+func (f *File) CheckUnchanged() error {
+	if f.path == "" {
+		return errors.New("the document was not read from a file")
+	}
+	return f.checkUnchanged(f.path)
 }
 
 // checkUnchanged compares content, as an edit can leave size and time the same.

@@ -8,6 +8,7 @@ package docfile
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -34,8 +35,26 @@ type File struct {
 	html       bool
 	start, end int // of the JSON in text
 
-	content  jsonv.Value // the document with collab and modified; absent while locked
-	envelope *envelope   // nil unless it is a password file
+	envelope *envelope // nil unless it is a password file
+
+	// content is the JSON object, and the others its parts. All are absent while locked.
+	content, collab, modified jsonv.Value
+	document                  []byte
+}
+
+func (f *File) setContent(content jsonv.Value) {
+	var document jsonv.Object
+	for key, value := range content.Members() {
+		switch key {
+		case collabKey:
+			f.collab = value
+		case modifiedKey:
+			f.modified = value
+		default:
+			document.Add(key, value)
+		}
+	}
+	f.content, f.document = content, slices.Clip([]byte(document.Value()))
 }
 
 // Parse reads a file's bytes, and keeps no reference to them.
@@ -58,7 +77,7 @@ func Parse(data []byte) (*File, error) {
 		return nil, fmt.Errorf("the document: %w", err)
 	}
 	if content.Get("format") != envelopeFormat {
-		f.content = content
+		f.setContent(content)
 	} else if f.envelope, err = parseEnvelope(content); err != nil {
 		return nil, fmt.Errorf("the password file is damaged or from a newer Bento: %w", err)
 	}
@@ -96,21 +115,15 @@ func parseObject(text string) (jsonv.Value, error) {
 func (f *File) Bytes() []byte { return []byte(f.raw) }
 
 // Document returns the document as canonical JSON, without "collab" and
-// "modified". It is nil while f is locked.
-func (f *File) Document() []byte {
-	if f.Locked() {
-		return nil
-	}
-	return []byte(f.content.With(collabKey, "").With(modifiedKey, ""))
-}
+// "modified". It is nil while f is locked. The caller must not change it.
+func (f *File) Document() []byte { return f.document }
 
 // Collab returns the "collab" block, or nil if there is none or f is locked.
 func (f *File) Collab() []byte {
-	collab := f.content.Get(collabKey)
-	if collab == "" || collab == jsonv.Null {
+	if f.collab == "" || f.collab == jsonv.Null {
 		return nil
 	}
-	return []byte(collab)
+	return []byte(f.collab)
 }
 
 // Render returns the file as it would be with another document and "collab" block;
@@ -124,7 +137,7 @@ func (f *File) Render(document, collab []byte) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the new document: %w", err)
 	}
-	own := map[string]jsonv.Value{modifiedKey: f.content.Get(modifiedKey), collabKey: ""}
+	own := map[string]jsonv.Value{modifiedKey: f.modified, collabKey: ""}
 	if len(collab) > 0 {
 		if own[collabKey], err = parseObject(string(collab)); err != nil {
 			return nil, fmt.Errorf("the new collab block: %w", err)

@@ -110,6 +110,7 @@ func (f *File) open(aead cipher.AEAD) error {
 	if err != nil {
 		return fmt.Errorf("the decrypted document: %w", err)
 	}
-	f.content, f.envelope.aead = content, aead
+	f.setContent(content)
+	f.envelope.aead = aead
 	return nil
 }
