@@ -12,6 +12,7 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -25,9 +26,11 @@ type Server struct {
 
 	listener net.Listener
 	secret   string
+	// knowsCallers says that the system tells which user made a connection.
+	knowsCallers bool
 
 	mu    sync.Mutex
-	links map[string]string // the paths of unused links, by their token
+	links map[string]link // the unused ones, by their token
 }
 
 // Listen opens a port, or any free one if port is 0, and makes a new secret.
@@ -36,22 +39,11 @@ func Listen(port int) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Server{listener: listener, secret: rand.Text(), links: map[string]string{}}, nil
+	return &Server{listener: listener, secret: rand.Text(), knowsCallers: runtime.GOOS == "linux", links: map[string]link{}}, nil
 }
 
 // URL returns the address, secret included, of an escaped path that starts with "/".
 func (s *Server) URL(path string) string { return s.origin() + "/" + s.secret + path }
-
-// Link returns an address that leads to URL(path) once. It is the one to put on a
-// command line, which other users of the machine can read. On Linux it does not work
-// for them, even if they are quicker than the browser.
-func (s *Server) Link(path string) string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	token := rand.Text()
-	s.links[token] = path
-	return s.origin() + "/" + token
-}
 
 func (s *Server) origin() string { return "http://" + s.listener.Addr().String() }
 
@@ -64,6 +56,7 @@ func (s *Server) Serve(ctx context.Context, next http.Handler) error {
 		ReadHeaderTimeout: headerTimeout,
 		ErrorLog:          log.New(io.Discard, "", 0),
 	}
+	defer s.dropLinks()
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 	if err := server.Serve(s.listener); ctx.Err() == nil {
 		return err
@@ -93,18 +86,4 @@ func (s *Server) guard(next http.Handler) http.Handler {
 			s.follow(w, r, token)
 		}
 	})
-}
-
-func (s *Server) follow(w http.ResponseWriter, r *http.Request, token string) {
-	s.mu.Lock()
-	path, found := s.links[token]
-	if found = found && isOwnUser(r.RemoteAddr, r.Host); found {
-		delete(s.links, token)
-	}
-	s.mu.Unlock()
-	if !found {
-		http.Error(w, "This link is used up, wrong or another user's. Use the address that `lanyard open` printed.", http.StatusForbidden)
-		return
-	}
-	http.Redirect(w, r, s.URL(path), http.StatusSeeOther)
 }

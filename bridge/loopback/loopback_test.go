@@ -16,7 +16,8 @@ func TestGuard(t *testing.T) {
 	server.Origins = []string{"http://editor.example"}
 	echo := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, "served "+r.URL.Path) })
 	go func() { _ = server.Serve(t.Context(), echo) }()
-	page, link := server.URL("/page"), server.Link("/page")
+	page, link := server.URL("/page"), ""
+	testorg.Must(0, server.Launch("/page", func(url string) error { link = url; return nil }))
 	address := testorg.Must(url.Parse(page))
 	own := "http://" + address.Host
 	if strings.Contains(page, strings.TrimPrefix(link, own)) {
@@ -39,6 +40,9 @@ func TestGuard(t *testing.T) {
 		{name: "a link", url: link, served: true},
 		{name: "the link again", url: link},
 	} {
+		if strings.HasPrefix(c.url, "file:") {
+			continue // It is not Linux, and link_test.go follows the file.
+		}
 		request := testorg.Must(http.NewRequest(http.MethodGet, c.url, nil))
 		request.Host = c.host
 		if c.origin != "" {

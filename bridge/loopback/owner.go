@@ -4,17 +4,13 @@ import (
 	"fmt"
 	"net/netip"
 	"os"
-	"runtime"
 	"strconv"
 	"strings"
 )
 
 // isOwnUser reports whether this user made the connection between two addresses.
-// Only Linux tells. Elsewhere the answer is yes.
+// It works on Linux alone.
 func isOwnUser(from, to string) bool {
-	if runtime.GOOS != "linux" {
-		return true
-	}
 	caller, _ := netip.ParseAddrPort(from) // An address or a table that cannot be read matches nothing.
 	server, _ := netip.ParseAddrPort(to)
 	v4, _ := os.ReadFile("/proc/net/tcp")
