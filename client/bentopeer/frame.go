@@ -3,6 +3,7 @@ package bentopeer
 import (
 	"encoding/json"
 
+	"github.com/lanyard-sso/lanyard/internal/mustjson"
 	"github.com/lanyard-sso/lanyard/wire"
 )
 
@@ -52,12 +53,8 @@ type Place struct {
 // Seal encrypts the frame into a message.
 func (f Frame) Seal(key wire.BentoKey) *wire.BentoMessage {
 	f.Version = frameVersion
-	plaintext, err := json.Marshal(f)
-	if err != nil {
-		panic(err) // the raw fields come from the engine
-	}
 	message := new(wire.BentoMessage)
-	message.Seal(key, plaintext)
+	message.Seal(key, mustjson.Encode(f))
 	return message
 }
 

@@ -19,4 +19,14 @@ const (
 	blobTimeout = 5 * time.Minute
 	// heartbeat repeats presence, which Bento forgets after 13 seconds.
 	heartbeat = 5 * time.Second
+
+	// pollInterval is how often a watched file is looked at. For timestampTick after a save
+	// its content is compared too, as a second one may leave the time as it is.
+	pollInterval  = 100 * time.Millisecond
+	timestampTick = 2 * time.Second
+	// savePatience is how long it may be unreadable before the user is told.
+	savePatience = time.Second
+	// gapPatience is how long edits wait for an earlier one before the log is read again.
+	gapPatience       = 10 * time.Second
+	maxReconnectPause = 15 * time.Second
 )

@@ -1,8 +1,8 @@
 // Package bentopeer is a peer in Bento's own rooms, whose names start with `r` or `w`.
 // Such a room has no certificates: whoever can write can change anything, under any name.
 //
-// To sync a file, call SyncFile. To edit from a program, call Join, and then Peer.Edit
-// and Peer.Document. What this peer sends never holds a `collab` block.
+// To sync a file, call SyncFile or WatchFile. To edit from a program, call Join, and then
+// Peer.Edit and Peer.Document. What this peer sends never holds a `collab` block.
 package bentopeer
 
 import (
@@ -27,6 +27,11 @@ import (
 
 // ErrReadOnly means that a copy holds no key to write with.
 var ErrReadOnly = errors.New("this copy may only read the room")
+
+var (
+	errOff     = errors.New("collab.on is false, so nothing connects: start sharing in Bento, or make a certified room with `lanyard room create`")
+	errRemoved = errors.New("the room's owner has removed this device")
+)
 
 // Config is what Join needs.
 type Config struct {
@@ -63,6 +68,8 @@ type Peer struct {
 	origin  *crdt.Doc
 	log     []crdt.Op
 	changed chan struct{}
+	// skipped says that a live snapshot was ignored, as the relay did not vouch for it.
+	skipped bool
 
 	blobToken   string
 	blobs       map[jsonv.Value]jsonv.Value // large assets by their entry
@@ -89,7 +96,7 @@ func Join(ctx context.Context, config Config) (*Peer, error) {
 // connect returns once the relay has replayed its log. The peer has no document yet.
 func connect(ctx context.Context, config Config) (*Peer, error) {
 	if config.Collab.Off() {
-		return nil, errors.New("collab.on is false, so nothing connects: start sharing in Bento, or make a certified room with `lanyard room create`")
+		return nil, errOff
 	}
 	join, key, err := config.Collab.credentials(config.Device)
 	if err != nil {
@@ -167,6 +174,13 @@ func (p *Peer) vector() map[string]uint64 {
 	return p.doc.Vector()
 }
 
+// isBehind reports whether the relay's log may hold edits that this peer lacks.
+func (p *Peer) isBehind() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.skipped || p.doc.HasGap()
+}
+
 func (p *Peer) presence() *Presence {
 	return &Presence{Name: p.name, Color: "#85929E", Place: Place{Selection: []string{}}}
 }
@@ -210,21 +224,27 @@ type Edited struct {
 }
 
 // Edit makes, in the room, the changes that turned before into after.
-func (p *Peer) Edit(ctx context.Context, before, after []byte) (edited Edited, err error) {
+func (p *Peer) Edit(ctx context.Context, before, after []byte) (Edited, error) {
+	return p.edit(ctx, before, before, after)
+}
+
+// edit leaves out the changes from before to taken, which the room has had already.
+func (p *Peer) edit(ctx context.Context, before, taken, after []byte) (edited Edited, err error) {
 	if !p.collab.Writes() {
 		return Edited{}, ErrReadOnly
 	}
-	var documents [2]jsonv.Value
-	for i, data := range [...][]byte{before, after} {
+	var documents [3]jsonv.Value
+	for i, data := range [...][]byte{before, taken, after} {
 		if documents[i], err = jsonv.Parse(string(data)); err != nil {
 			return Edited{}, err
 		}
 	}
-	base, large := split([]byte(documents[0]))
-	mine, unshared := p.publish(ctx, []byte(documents[1]), large)
+	base, _ := split([]byte(documents[0]))
+	taken, large := split([]byte(documents[1]))
+	mine, unshared := p.publish(ctx, []byte(documents[2]), large)
 	p.storing.Lock()
 	defer p.storing.Unlock()
-	frames, sent, lost, err := p.apply(base, mine)
+	frames, sent, lost, err := p.apply(base, taken, mine)
 	if err != nil {
 		return Edited{}, err
 	}
@@ -237,10 +257,10 @@ func (p *Peer) Edit(ctx context.Context, before, after []byte) (edited Edited, e
 	return Edited{sent, lost, unshared}, nil
 }
 
-func (p *Peer) apply(base, mine []byte) (frames [][]byte, count int, lost []rebase.Conflict, err error) {
+func (p *Peer) apply(base, taken, mine []byte) (frames [][]byte, count int, lost []rebase.Conflict, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	merged, lost, err := rebase.Merge(base, mine, p.doc.JSON())
+	merged, lost, err := rebase.MergeAgain(base, taken, mine, p.doc.JSON())
 	if err != nil {
 		return nil, 0, nil, err
 	}

@@ -144,10 +144,11 @@ func TestAForkPrunesNoEditAndSendsNoKey(t *testing.T) {
 	}
 }
 
+func uri(fill string, size int) string {
+	return "data:image/png;base64," + base64.StdEncoding.EncodeToString([]byte(strings.Repeat(fill, size)))
+}
+
 func TestLargeAssets(t *testing.T) {
-	uri := func(fill string, size int) string {
-		return "data:image/png;base64," + base64.StdEncoding.EncodeToString([]byte(strings.Repeat(fill, size)))
-	}
 	collab, first, second, huge := signedRoom(t), uri("a", 2<<20), uri("b", 60_000), uri("c", wire.MaxBentoBlobBytes)
 	a, b := newCopy(t, collab), newCopy(t, collab)
 	a.sync()
@@ -191,6 +192,18 @@ func TestAReaderChangesNothing(t *testing.T) {
 	if got := string(writer.Document(t.Context()).Document); got != strings.Replace(deck, "ebb", "flow", 1) {
 		t.Error(got)
 	}
+}
+
+func TestAReadersLargeAssetIsSavedAside(t *testing.T) {
+	collab := signedRoom(t)
+	newCopy(t, collab).edit(`"title"`, `"assets":{"p":"`+uri("a", 60_000)+`"},"title"`).sync()
+	reader := newCopy(t, Collab{Room: collab.Room, Key: collab.Key, V: 2, Role: "reader"})
+	reader.sync()
+	result := reader.edit(uri("a", 60_000), uri("b", 60_000)).sync()
+	if len(result.Refused) != 1 || len(result.Aside) != 1 {
+		t.Fatalf("%+v", result)
+	}
+	copyOf{t, result.Aside[0]}.holds(uri("b", 60_000))
 }
 
 func TestErrorsHoldNoToken(t *testing.T) {

@@ -54,7 +54,7 @@ func (p *Peer) receive(message *wire.BentoMessage) {
 		}
 	case wire.BentoRevoked:
 		if p.key != nil && message.Key == p.key.Key.String() {
-			p.end(errors.New("the room's owner has removed this device"))
+			p.end(errRemoved)
 		}
 	}
 }
@@ -92,6 +92,8 @@ func (p *Peer) handle(frame Frame, message *wire.BentoMessage) {
 		answers = p.takeOps(frame)
 	case frame.Type == Snapshot && byWriter:
 		p.takeSnapshot(frame, message.Snapshot)
+	case frame.Type == Snapshot:
+		p.skipped = true
 	case frame.Type == Hello && p.doc != nil:
 		answers = []Frame{{Type: Here, Presence: p.presence()}, {Type: Need, Vector: p.doc.Vector()}}
 	}
