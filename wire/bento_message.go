@@ -10,6 +10,7 @@ import (
 	"github.com/lanyard-sso/lanyard/certs"
 	"github.com/lanyard-sso/lanyard/internal/aead"
 	"github.com/lanyard-sso/lanyard/internal/b64"
+	"github.com/lanyard-sso/lanyard/internal/mustjson"
 )
 
 // MaxBentoMessageBytes is the longest message on a Bento socket.
@@ -84,7 +85,7 @@ func (m *BentoMessage) encodeJSON() []byte {
 	if m.Persist {
 		out.P = json.RawMessage("1")
 	} else if m.Key != "" {
-		out.P, _ = json.Marshal(m.Key) // a string always encodes
+		out.P = mustjson.Encode(m.Key)
 	}
 	if m.Snapshot {
 		out.Snap = 1
@@ -92,11 +93,7 @@ func (m *BentoMessage) encodeJSON() []byte {
 	if m.Q > 0 || m.Snapshot || m.Control == CtlReady {
 		out.Seq = &m.Q
 	}
-	data, err := json.Marshal(out)
-	if err != nil {
-		panic(err) // no field can fail to encode
-	}
-	return data
+	return mustjson.Encode(out)
 }
 
 var errNotBento = errors.New("not a message of Bento's wire")

@@ -8,17 +8,17 @@ import (
 	"github.com/lanyard-sso/lanyard/internal/b64"
 )
 
-// Frames and acks are nearly all that a socket carries, and they are flat objects
-// of whole numbers and base64url. The functions here read and write that shape
-// directly, and leave any other to encoding/json.
+// Frames and acks are nearly all that a socket carries, and they are objects of
+// whole numbers and base64url, flat but for what a checkpoint covers. The functions
+// here read and write that shape directly, and leave any other to encoding/json.
 
-// field is a JSON value: the inside of a string, or digits.
+// field is a JSON value: the inside of a string, digits, or an object up to its first "}".
 type field struct {
 	raw    []byte
 	quoted bool
 }
 
-// eachField calls set with each member of an object that has no space or nesting.
+// eachField calls set with each member of an object that has no space.
 // It knows no escapes: set must refuse a backslash, as the methods of field do.
 func eachField(data []byte, set func(name []byte, value field) bool) bool {
 	for opener := byte('{'); len(data) > 2 && data[0] == opener && data[1] == '"'; opener = ',' {
@@ -26,6 +26,9 @@ func eachField(data []byte, set func(name []byte, value field) bool) bool {
 		var value field
 		if rest, value.quoted = bytes.CutPrefix(rest, []byte(`"`)); value.quoted {
 			value.raw, data, _ = bytes.Cut(rest, []byte(`"`))
+		} else if bytes.HasPrefix(rest, []byte("{")) {
+			end := bytes.IndexByte(rest, '}') + 1
+			value.raw, data = rest[:end], rest[end:]
 		} else {
 			data = bytes.TrimLeft(rest, "0123456789")
 			value.raw = rest[:len(rest)-len(data)]
@@ -47,6 +50,8 @@ func readText[T ~string](f field, into *T) bool {
 
 func readBytes(f field, into *b64.Bytes) bool { return f.quoted && into.UnmarshalText(f.raw) == nil }
 
+func readHash(f field, into *certs.Hash) bool { return f.quoted && into.UnmarshalText(f.raw) == nil }
+
 func readNumber[T uint32 | uint64 | int64](f field, into *T) bool {
 	if f.quoted || f.raw[0] == '0' && len(f.raw) > 1 {
 		return false
@@ -59,6 +64,18 @@ func readNumber[T uint32 | uint64 | int64](f field, into *T) bool {
 func readFlag(f field, into *bool) bool {
 	*into = true
 	return !f.quoted && string(f.raw) == "1"
+}
+
+func readPosition(f field, into *Position) bool {
+	return !f.quoted && eachField(f.raw, func(name []byte, f field) bool {
+		switch string(name) {
+		case "q":
+			return readNumber(f, &into.Q)
+		case "head":
+			return readHash(f, &into.Head)
+		}
+		return false
+	})
 }
 
 func (m *Message) decodeFlat(data []byte) bool {
@@ -79,7 +96,9 @@ func (m *Message) decodeFlat(data []byte) bool {
 		case "tail":
 			return readNumber(f, &m.Tail)
 		case "c":
-			return f.quoted && m.Chain.UnmarshalText(f.raw) == nil
+			return readHash(f, &m.Chain)
+		case "covers":
+			return readPosition(f, &m.Covers)
 		case "i":
 			return readBytes(f, &m.IV)
 		case "d":
@@ -156,15 +175,18 @@ func needsNoEscape(texts ...string) bool {
 
 func (m *Message) isFlat() bool {
 	return m.Version == 0 && len(m.Nonce) == 0 && m.Join == nil && m.ChainText == "" && m.Key == certs.PublicKey{} &&
-		m.At == Position{} && m.Covers == Position{} && m.Error == nil && m.Ticket == "" && m.T >= 0 && m.Tail >= 0 &&
+		m.At == Position{} && (m.Covers == Position{} || m.Covers.Q > 0) && m.Error == nil && m.Ticket == "" && m.T >= 0 && m.Tail >= 0 &&
 		needsNoEscape(m.ID, string(m.Control), string(m.Kind))
 }
 
 func (m *Message) encodeFlat() []byte {
-	o := append(make(object, 0, 320+len(m.Ciphertext)/3*4), '{').text("k", m.ID).text("ctl", string(m.Control)).
+	o := append(make(object, 0, 400+len(m.Ciphertext)/3*4), '{').text("k", m.ID).text("ctl", string(m.Control)).
 		number("q", m.Q).number("t", uint64(m.T)).text("kind", string(m.Kind)).number("e", uint64(m.Epoch))
 	if m.Chain != (certs.Hash{}) {
 		o = o.bytes("c", m.Chain[:])
+	}
+	if m.Covers.Q > 0 {
+		o = append(o.name("covers"), append(object("{").number("q", m.Covers.Q).bytes("head", m.Covers.Head[:]), '}')...)
 	}
 	return append(o.bytes("i", m.IV).bytes("d", m.Ciphertext).bytes("g", m.Signature).number("tail", uint64(m.Tail)), '}')
 }

@@ -8,6 +8,7 @@ import (
 
 var flatMessages = []string{
 	`{"q":12,"t":1893456000000,"kind":"ops","e":3,"c":"xUlYFGLdh5JaQUbqAm5qTVw8lG-dCJApSmc6KbPBJgs","i":"MqmcE9izfaVH2X_F","d":"AAAA","g":"AAAA"}`,
+	`{"kind":"snap","covers":{"q":7,"head":"xUlYFGLdh5JaQUbqAm5qTVw8lG-dCJApSmc6KbPBJgs"},"d":"AAAA"}`,
 	`{"k":"7","ctl":"ack","q":0,"tail":20}`,
 }
 
@@ -74,6 +75,7 @@ func FuzzFlatDecoding(f *testing.F) {
 	for _, text := range append(flatMessages, flatBento,
 		`{}`, `{"q":01}`, `{"q":1,}`, `{"q":1}}`, `{"q":1.5}`, `{"q":"1"}`, `{"k":1}`, `{"e":4294967296}`, `{"t":9223372036854775808}`,
 		`{"k":"a\"}`, `{"k":"\u0061"}`, `{"k":"a","k":"b"}`, `{"d":"AA\nAA"}`, "{\"d\":\"AA\nAA\"}", `{"k":"a`, `{"k"`, `{"p":1,"p":0}`,
+		`{"covers":{}}`, `{"covers":{"q":1}`, `{"covers":{"q":{"q":1}}}`, `{"covers":"{"q":1}"}`, `{"covers":{"q":1},"covers":{"q":0}}`, `{"q":{"q":1}}`,
 	) {
 		f.Add([]byte(text))
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lanyard-sso/lanyard/certs"
 	"github.com/lanyard-sso/lanyard/internal/b64"
+	"github.com/lanyard-sso/lanyard/internal/mustjson"
 	"github.com/lanyard-sso/lanyard/internal/transcript"
 )
 
@@ -99,11 +100,7 @@ func (m *Message) Encode() []byte {
 	if m.isFlat() {
 		return m.encodeFlat()
 	}
-	data, err := json.Marshal(m)
-	if err != nil {
-		panic(err) // no field can fail to encode
-	}
-	return data
+	return mustjson.Encode(m)
 }
 
 // DecodeMessage reads a message. Its error never quotes the input.
