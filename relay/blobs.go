@@ -106,7 +106,7 @@ func (r *Relay) bentoBlob(b *blobRequest, roomName string) (err error) {
 			if row, err := r.store.Room(b.Context(), roomName); err != nil {
 				return noAccess, err
 			} else if !row.Tickets {
-				return mayUpload, nil
+				return mayFill, nil
 			}
 		}
 		return mayDownload, nil
@@ -115,7 +115,7 @@ func (r *Relay) bentoBlob(b *blobRequest, roomName string) (err error) {
 	if allowed == noAccess || err != nil {
 		return cmp.Or[error](err, errToken)
 	}
-	if b.Method == http.MethodPut && allowed == mayUpload {
+	if b.Method == http.MethodPut && allowed >= mayUpload {
 		if err := r.visit(b.Context(), b.room); err != nil {
 			return err
 		}
@@ -124,7 +124,7 @@ func (r *Relay) bentoBlob(b *blobRequest, roomName string) (err error) {
 }
 
 func (r *Relay) transfer(b *blobRequest, allowed access) error {
-	if b.Method == http.MethodPut && allowed != mayUpload {
+	if b.Method == http.MethodPut && allowed < mayUpload {
 		return errUpload
 	}
 	size, err := r.store.BlobSize(b.Context(), b.room.id, b.name)
@@ -181,12 +181,17 @@ func (r *Relay) upload(b *blobRequest) error {
 	if isCertified && wire.BlobName(body) != b.name {
 		return wire.Errorf(wire.CodeBadRequest, "a blob's name must be the SHA-256 of its bytes")
 	}
-	if allowed, err := b.access(); allowed != mayUpload || err != nil {
+	allowed, err := b.access()
+	if allowed < mayUpload || err != nil {
 		return cmp.Or[error](err, errUpload)
 	}
-	switch err := r.store.PutBlob(b.Context(), b.room.id, b.name, body, b.room.class.blobBytes, maxBlobs); {
+	quota, count := b.room.class.blobBytes, int64(maxBlobs)
+	if allowed < mayFill {
+		quota, count = sharedPart(quota), sharedPart(count)
+	}
+	switch err := r.store.PutBlob(b.Context(), b.room.id, b.name, body, quota, count); {
 	case errors.Is(err, store.ErrFull):
-		return wire.Errorf(wire.CodeRoomFull, "a room holds at most %d blobs, of %d bytes in all", maxBlobs, b.room.class.blobBytes)
+		return wire.Errorf(wire.CodeRoomFull, "this member may fill the room to at most %d blobs, of %d bytes in all", count, quota)
 	case err != nil:
 		return err
 	}

@@ -38,6 +38,12 @@ func TestBlobs(t *testing.T) {
 
 		url, sealed = w.blob(60_000)
 		w.request("PUT", url, ticket, sealed, http.StatusInsufficientStorage)
+		url, sealed = w.blob(30_000)
+		w.request("PUT", url, ticket, sealed, http.StatusInsufficientStorage)
+		whole := w.join(w.member(writer)).ready.Ticket
+		w.request("PUT", url, whole, sealed, http.StatusOK)
+		url, sealed = w.blob(10_000)
+		w.request("PUT", url, whole, sealed, http.StatusInsufficientStorage)
 	}, limits(relay.Limits{RoomBytes: 100_000}))
 }
 

@@ -112,8 +112,11 @@ func (certified) place(sub *submission, state *store.State) ([]byte, error) {
 			return nil, err
 		}
 	}
-	if quota := sub.room.class.logBytes; state.Stored+state.CheckpointBytes+int64(len(sub.frame)) > quota {
+	switch quota, size := sub.room.class.logBytes, state.Stored+state.CheckpointBytes+int64(len(sub.frame)); {
+	case size > quota:
 		return nil, wire.Errorf(wire.CodeRoomFull, "the room's history has reached its quota of %d bytes: rotate the room, or raise the relay's limit", quota)
+	case size > sharedPart(quota) && !sub.pass.Grant.FullWriter():
+		return nil, wire.Errorf(wire.CodeRoomFull, "the rest of the room's quota of %d bytes is kept for its full writers: rotate the room, or raise the relay's limit", quota)
 	}
 	return stamp(sub.frame, q, sub.t), nil
 }

@@ -42,12 +42,17 @@ func (sub *submission) done() {
 
 // commit stores a batch and answers it. Nobody hears of an entry before it is durable.
 func (r *Relay) commit(submissions []*submission) error {
+	looked := map[*room]error{} // one look serves all who asked before it
 	for _, sub := range submissions {
-		if sub.action == refresh && !r.takeNews(sub.room, sub.news) {
-			if _, sub.invalid = r.refresh(sub.room); sub.invalid != nil {
+		if sub.action != refresh {
+			continue
+		}
+		if _, done := looked[sub.room]; !done && !r.takeNews(sub.room, sub.news) {
+			if _, looked[sub.room] = r.refresh(sub.room); looked[sub.room] != nil {
 				sub.room.unsure.Store(true)
 			}
 		}
+		sub.invalid = looked[sub.room]
 	}
 	p := r.write(submissions)
 	r.tellStored(p)
@@ -70,24 +75,28 @@ func (r *Relay) write(submissions []*submission) *plan {
 	}
 	// The commit may have succeeded all the same, or another node may have taken its
 	// places. Planning on from memory would fork the log.
+	tried := failure != nil // p may be stored
 	prepare := func() (_ *store.Batch, err error) {
-		if failure != nil {
+		if tried {
 			if stored, err := r.isStored(p); stored || err != nil {
 				return new(store.Batch), err
 			}
 		}
+		tried = false
 		if r.contended, err = r.refreshAll(slices.Collect(maps.Keys(p.states))); err != nil {
 			return nil, err
 		}
-		p = r.plan(submissions, nil)
+		p, tried = r.plan(submissions, nil), true
 		return &p.Batch, nil
 	}
 	err := r.attempt(func() error { return r.urgent.AppendInTurn(r.ctx, prepare) })
 	if err == nil {
 		return p
 	}
-	if stored, _ := r.isStored(p); stored {
-		return p
+	if tried {
+		if stored, _ := r.isStored(p); stored {
+			return p
+		}
 	}
 	for room := range p.states {
 		room.unsure.Store(true)
@@ -95,13 +104,26 @@ func (r *Relay) write(submissions []*submission) *plan {
 	return r.plan(submissions, r.refusal(errors.Join(failure, err)))
 }
 
-// isStored is false for a plan of checkpoints alone, which shows as a room that moved.
+// isStored looks at every part of a plan. One part proves nothing: a member can send
+// the same frame to two nodes, and both may give it the same place and time.
 func (r *Relay) isStored(p *plan) (bool, error) {
-	if len(p.Entries) == 0 {
-		return false, nil
+	ctx, cancel := context.WithTimeout(r.ctx, store.Timeout)
+	defer cancel()
+	for room, state := range p.states {
+		if state.Position == room.current().Position {
+			continue
+		}
+		if stored, err := r.passesThrough(ctx, room.id, state.Mark); !stored {
+			return false, err
+		}
 	}
-	last := p.Entries[len(p.Entries)-1]
-	return r.passesThrough(last.Room, last.Mark)
+	for _, c := range p.Checkpoints {
+		stored, err := r.urgent.State(ctx, c.Room)
+		if err != nil || stored.CheckpointBytes == 0 || stored.Checkpoint.Q < c.Q {
+			return false, err
+		}
+	}
+	return true, nil
 }
 
 func (r *Relay) refreshAll(rooms []*room) (moved bool, err error) {
@@ -120,9 +142,7 @@ func (r *Relay) refreshAll(rooms []*room) (moved bool, err error) {
 	return moved, nil
 }
 
-func (r *Relay) passesThrough(room int64, mark store.Mark) (bool, error) {
-	ctx, cancel := context.WithTimeout(r.ctx, store.Timeout)
-	defer cancel()
+func (r *Relay) passesThrough(ctx context.Context, room int64, mark store.Mark) (bool, error) {
 	found, err := r.urgent.Mark(ctx, room, mark.Q)
 	if errors.Is(err, store.ErrNotFound) {
 		return false, nil
@@ -139,7 +159,7 @@ func (r *Relay) refresh(room *room) (moved bool, err error) {
 	if err != nil || state == known || room.retired.Load() {
 		return false, err
 	}
-	continues, err := r.passesThrough(room.id, known.Mark)
+	continues, err := r.passesThrough(ctx, room.id, known.Mark)
 	if err != nil {
 		return false, err
 	}

@@ -129,6 +129,31 @@ func TestDatabaseGoesBackUnderTheRelay(t *testing.T) {
 	w.equal("entry", w.join(p.Member).store(wire.KindOps, nil).Q, uint64(2))
 }
 
+// After a failover, another node may fill the lost places before this one notices.
+func TestNothingIsBuiltOnALogThatTheDatabaseHasLost(t *testing.T) {
+	for name, send := range map[string]func(*peer){
+		"entry":      func(p *peer) { p.sendOps("late") },
+		"checkpoint": func(p *peer) { p.sendFrame("late", p.Checkpoint(p.at, nil)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			g := newGate()
+			w := newWorldOn(t, testdb.Open(t, testdb.Postgres(t)), g.option)
+			p := w.started(2)
+			g.shut.Store(true)
+			send(p)
+			<-g.reached
+			must(w.db.Write.Exec("DELETE FROM relay_entries WHERE q > 1"))
+			w.fault = nil
+			other := w.unheard().join(w.member(writer))
+			other.store(wire.KindOps, nil)
+			close(g.opened)
+			p.closed(wire.CodeUnavailable)
+			w.equal("rows", w.count("relay_entries")+w.count("relay_checkpoints"), 2)
+		})
+	}
+}
+
 func TestRoomsShareACommitAndCloseAcksIt(t *testing.T) {
 	g := newGate()
 	w := newWorld(t, g.option)

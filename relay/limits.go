@@ -28,7 +28,7 @@ type Limits struct {
 	// One room gets a third. Past it, transfers wait. 128 MiB.
 	LargeBytes int64
 	// RoomBytes is the most that the log and checkpoints of an organisation's room
-	// take, and again its blobs. 16 GiB.
+	// take, and again its blobs. The last quarter is kept for full writers. 16 GiB.
 	RoomBytes int64
 	// OpenRoomBytes and OpenBlobBytes are the same for an open room. 96 and 256 MiB.
 	OpenRoomBytes, OpenBlobBytes int64
@@ -64,6 +64,10 @@ func (l Limits) withDefaults() (Limits, error) {
 		BentoRoomLife:     max(cmp.Or(l.BentoRoomLife, 30*24*time.Hour), 3*visitInterval),
 	}, nil
 }
+
+// sharedPart is how much of a room's quota those may use who cannot write everything.
+// Otherwise a commenter could fill the room, and so stop its writers.
+func sharedPart(quota int64) int64 { return quota - quota/4 }
 
 const (
 	// maxInFlight is how many frames of one socket wait for a commit. Past it, the

@@ -259,6 +259,16 @@ func TestRoomQuota(t *testing.T) {
 	p.refused("ops", wire.CodeRoomFull)
 }
 
+func TestOnlyFullWritersFillARoom(t *testing.T) {
+	w := newWorld(t, limits(relay.Limits{RoomBytes: 100_000}))
+	ana, bo := w.started(1), w.join(w.member(commenter))
+	bo.store(wire.KindOps, make([]byte, 45_000))
+	ana.entry()
+	bo.sendFrame("more", bo.Frame(wire.KindOps, make([]byte, 15_000)))
+	bo.refused("more", wire.CodeRoomFull)
+	ana.store(wire.KindOps, make([]byte, 15_000))
+}
+
 func TestFastSenderIsSlowedNotRefused(t *testing.T) {
 	w := newWorld(t, limits(relay.Limits{MessagesPerSecond: 5}))
 	start := time.Now()

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/lanyard-sso/lanyard/certs"
+	"github.com/lanyard-sso/lanyard/internal/mustjson"
 	"github.com/lanyard-sso/lanyard/internal/sqldb"
 	"github.com/lanyard-sso/lanyard/relay/internal/store"
 )
@@ -46,10 +47,15 @@ type liveNews struct {
 }
 
 type revokedNews struct {
+	// Root is the organisation that has revoked, and is zero in an open room.
+	Root    certs.PublicKey `json:",omitzero"`
 	Entries []certs.Revocation
 	// BentoKey is what a Bento room's members are told.
 	BentoKey string
 }
+
+// noRoom is the topic of news about tickets and organisations.
+const noRoom = ""
 
 // joinNodes starts to exchange news with the other relays of a PostgreSQL database.
 func (r *Relay) joinNodes(ctx context.Context, db *sqldb.DB) (err error) {
@@ -93,7 +99,7 @@ func (r *Relay) tell(room string, class *class, n news) {
 	if class == &r.open {
 		backlog /= 4
 	}
-	if body, err := json.Marshal(n); err != nil || !r.bus.Send(room, body, backlog) {
+	if !r.bus.Send(room, mustjson.Encode(n), backlog) {
 		r.counters.lostNews.Add(1)
 	}
 }
@@ -126,7 +132,7 @@ func (r *Relay) hear(name string, body []byte) {
 	room := r.rooms[name]
 	r.mu.Unlock()
 	var n news
-	if room == nil && name != ticketTopic || json.Unmarshal(body, &n) != nil {
+	if room == nil && name != noRoom || json.Unmarshal(body, &n) != nil {
 		return
 	}
 	switch {
@@ -134,6 +140,8 @@ func (r *Relay) hear(name string, body []byte) {
 		r.answerQuestion(n.Question)
 	case n.Answer != nil:
 		r.takeAnswer(n.Answer)
+	case n.Revoked != nil && r.gate.Revocations(n.Revoked.Root) != nil:
+		r.revokeInOrg(n.Revoked.Root, r.gate.Revocations(n.Revoked.Root).Merge(n.Revoked.Entries, r.now()))
 	case room == nil || !room.loaded.Load(): // whoever is joining will compare
 	case n.Stored != nil:
 		r.follow(room, n.Stored)

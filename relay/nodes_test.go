@@ -115,6 +115,41 @@ func TestLostNewsIsHealed(t *testing.T) {
 	bo.closed(wire.CodeRevoked)
 }
 
+func TestNodesPassOnAnOrganisationsRevocations(t *testing.T) {
+	a, cutOff := twoNodes(t)
+	leaver := cutOff.started(1)
+	a.revoke(leaver.Link.ID)
+	leaver.closed(wire.CodeRevoked)
+	cutOff.knock(leaver.Member).closed(wire.CodeRevoked)
+}
+
+func TestAFrameSentToTwoNodesLosesNoOtherEntry(t *testing.T) {
+	g := newGate()
+	a, b := twoNodes(t)
+	a = a.unheard()
+	g.option(a)
+	a.restart()
+	first := a.started(1)
+	a.room = a.org.NewRoom(wire.Deck)
+	ana := a.started(1)
+	a.room = a.org.NewRoom(wire.Deck)
+	twice := a.started(1)
+	elsewhere, frame := b.join(twice.Member), twice.Frame(wire.KindOps, nil)
+
+	g.hold(first)
+	ana.sendOps("ana")
+	ana.quiet()
+	twice.sendFrame("twice", frame)
+	twice.quiet()
+	elsewhere.sendFrame("twice", frame)
+	elsewhere.acked("twice", 2)
+	close(g.opened)
+
+	ana.acked("ana", 2)
+	ana.entry()
+	a.equal("the stored log", b.join(ana.Member).at, ana.at)
+}
+
 func TestNodesListenAgainAfterABreak(t *testing.T) {
 	a, b := twoNodes(t)
 	watcher, ana := b.started(1), a.join(a.member(writer))

@@ -149,17 +149,19 @@ func (p *plan) add(sub *submission, state *store.State) error {
 		state.Checkpoint = store.Checkpoint{Q: sub.q, Ciphertext: sub.covers.Ciphertext}
 		state.CheckpointBytes += size
 		p.Checkpoints = append(p.Checkpoints, store.NewCheckpoint{
-			Room: sub.room.id, Checkpoint: state.Checkpoint, T: sub.t, Size: size, Chain: chain, Body: text, Prune: !sub.certified(),
+			Room: sub.room.id, Checkpoint: state.Checkpoint, Head: sub.covers.Head,
+			T: sub.t, Size: size, Chain: chain, Body: text, Prune: !sub.certified(),
 		})
 		return nil
 	}
 	if sub.q == 1 {
 		state.First = sub.ciphertext
 	}
+	follows := state.Head
 	state.Position = state.Next(sub.t, sub.digest, sub.signature)
 	state.Ciphertext += sub.ciphertext
 	state.Stored += size
 	sub.text = text
-	p.Entries = append(p.Entries, store.NewEntry{Room: sub.room.id, Mark: state.Mark, Chain: chain, Body: text})
+	p.Entries = append(p.Entries, store.NewEntry{Room: sub.room.id, Mark: state.Mark, Follows: follows, Chain: chain, Body: text})
 	return nil
 }

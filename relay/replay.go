@@ -185,8 +185,12 @@ func (s *socket) stateAt(q uint64) (store.State, error) {
 	if state := s.room.current(); q <= state.Q {
 		return state, nil
 	}
-	err := s.conn.Charge(chainCost)
-	if err == nil {
+	if err := s.conn.Charge(chainCost); err != nil {
+		return s.room.current(), err
+	}
+	// Anyone can ask for this, so the committer hears of it only if there is more.
+	stored, err := s.relay.store.State(s.conn.Context(), s.room.id)
+	if err == nil && stored.Position != s.room.current().Position {
 		err = s.refresh()
 	}
 	return s.room.current(), err

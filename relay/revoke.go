@@ -15,11 +15,18 @@ import (
 // or sent to them any more. It never waits for the database.
 func (r *Relay) Revoke(list certs.Chain) error {
 	root, added, err := r.gate.Revoke(list, r.now())
-	if err != nil {
-		return err
+	if len(added) > 0 {
+		// Another node may be cut off from the gateway.
+		r.tell(noRoom, &r.org, news{Revoked: &revokedNews{Root: root, Entries: added}})
 	}
+	r.revokeInOrg(root, added)
+	return err
+}
+
+// revokeInOrg acts on the entries that an organisation's set has just gained.
+func (r *Relay) revokeInOrg(root certs.PublicKey, added []certs.Revocation) {
 	if len(added) == 0 {
-		return nil
+		return
 	}
 	r.mu.Lock()
 	r.unsaved[root] = append(r.unsaved[root], added...)
@@ -27,7 +34,6 @@ func (r *Relay) Revoke(list certs.Chain) error {
 	for _, room := range r.loadedRooms() {
 		r.enforce(room)
 	}
-	return nil
 }
 
 // enforce closes the sockets whose chains no longer hold.
@@ -82,7 +88,7 @@ func (r *Relay) revokeInRoom(room *room, entries []certs.Revocation, bentoKey st
 	if total > maxRoomRevocations {
 		return wire.Errorf(wire.CodeRoomFull, "a room holds at most %d revocations: rotate it to fresh keys", maxRoomRevocations)
 	}
-	defer r.tell(room.name, room.class, news{Revoked: &revokedNews{entries, bentoKey}})
+	defer r.tell(room.name, room.class, news{Revoked: &revokedNews{Entries: entries, BentoKey: bentoKey}})
 	defer room.revoked.Merge(entries, now)
 	return r.storeRevocations(room.name, entries)
 }

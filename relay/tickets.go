@@ -28,10 +28,8 @@ const (
 	noAccess access = iota
 	mayDownload
 	mayUpload
+	mayFill // the part of the quota that is kept for full writers, too
 )
-
-// ticketTopic is the name of no room.
-const ticketTopic = ""
 
 type question struct {
 	ID, Node, Room string
@@ -88,7 +86,9 @@ func (r *Relay) localAccess(room string, key certs.Hash) access {
 	switch at := timeOf(&state, r.now()); {
 	case at >= t.pass.expires || !t.socket.check(at):
 		return noAccess
-	case t.socket.room.token != nil || t.socket.pass.Load().MayUpload():
+	case t.socket.room.token != nil || t.socket.pass.Load().Grant.FullWriter():
+		return mayFill
+	case t.socket.pass.Load().MayUpload():
 		return mayUpload
 	}
 	return mayDownload
@@ -105,7 +105,7 @@ func (r *Relay) ask(ctx context.Context, q *question) (access, error) {
 		delete(r.questions, q.ID)
 	}()
 	for range ticketQuestions {
-		r.tell(ticketTopic, &r.org, news{Question: q})
+		r.tell(noRoom, &r.org, news{Question: q})
 		select {
 		case allowed := <-answered:
 			return allowed, nil
@@ -119,7 +119,7 @@ func (r *Relay) ask(ctx context.Context, q *question) (access, error) {
 
 func (r *Relay) answerQuestion(q *question) {
 	if q.Node == r.node {
-		r.tell(ticketTopic, &r.org, news{Answer: &answer{q.ID, r.localAccess(q.Room, q.Ticket)}})
+		r.tell(noRoom, &r.org, news{Answer: &answer{q.ID, r.localAccess(q.Room, q.Ticket)}})
 	}
 }
 

@@ -4,9 +4,11 @@ package link
 
 import "net"
 
-// directWriter takes nothing here, so every write gets a goroutine.
-type directWriter struct{}
+// direct takes nothing here, so every write gets a goroutine.
+type direct struct{}
 
-func newDirectWriter(net.Conn) *directWriter { return nil }
+func newDirect(net.Conn) *direct { return nil }
 
-func (*directWriter) tryWrite([]byte) int { return 0 }
+func (*direct) read(conn net.Conn, p []byte) (int, error) { return conn.Read(p) }
+
+func (*direct) tryWrite([]byte) int { return 0 }

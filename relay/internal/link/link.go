@@ -30,7 +30,7 @@ type Limits struct {
 // other methods are safe for concurrent use.
 type Conn struct {
 	net    net.Conn
-	direct *directWriter
+	direct *direct
 	ctx    context.Context
 	cancel context.CancelFunc
 
@@ -59,7 +59,7 @@ func Accept(w http.ResponseWriter, r *http.Request, limits Limits) (*Conn, error
 		return nil, err
 	}
 	c := &Conn{
-		net: conn, direct: newDirectWriter(conn), queueLimit: limits.QueueBytes,
+		net: conn, direct: newDirect(conn), queueLimit: limits.QueueBytes,
 		messages: rate.NewLimiter(rate.Limit(limits.MessagesPerSecond), burstSeconds*limits.MessagesPerSecond),
 		bytes:    rate.NewLimiter(rate.Limit(limits.BytesPerSecond), max(maxRead, burstSeconds*limits.BytesPerSecond)),
 	}

@@ -131,7 +131,7 @@ func (c *Conn) pace(limiter *rate.Limiter, n int) error {
 type pacedReader struct{ c *Conn }
 
 func (r pacedReader) Read(p []byte) (int, error) {
-	n, err := r.c.net.Read(p[:min(len(p), maxRead)])
+	n, err := r.c.direct.read(r.c.net, p[:min(len(p), maxRead)])
 	if err == nil {
 		err = r.c.pace(r.c.bytes, n)
 	}

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"fmt"
 
 	"github.com/lanyard-sso/lanyard/certs"
 	"github.com/lanyard-sso/lanyard/internal/sqldb"
@@ -26,6 +27,8 @@ type NewChain struct {
 type NewEntry struct {
 	Room int64
 	Mark
+	// Follows is the head of the entry before it.
+	Follows     certs.Hash
 	Chain, Body []byte
 }
 
@@ -33,6 +36,8 @@ type NewEntry struct {
 type NewCheckpoint struct {
 	Room int64
 	Checkpoint
+	// Head is that of entry Q.
+	Head        certs.Hash
 	T, Size     int64
 	Chain, Body []byte
 	// Prune erases the older checkpoints and the entries before Q. Entry Q stays,
@@ -43,17 +48,22 @@ type NewCheckpoint struct {
 const (
 	intoEntries = `INSERT INTO relay_entries (room, q, t, head, ciphertext, stored, chain, body) `
 	insertEntry = intoEntries + `VALUES (?, ?, ?, ?, ?, ?, ?, ?)`
+	// After a failover, a node may remember entries that the database has lost. So a
+	// room's first new entry has no head, and fails, unless it follows the stored log.
 	// Sorting gives every node one order of locks, so that two cannot deadlock.
-	insertEntries = intoEntries + `SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bytea[],
-		$5::bigint[], $6::bigint[], $7::bytea[], $8::bytea[])
+	insertEntries = intoEntries + `SELECT room, q, t,
+			CASE WHEN follows IS NULL OR follows = (SELECT e.head FROM relay_entries e WHERE e.room = n.room AND e.q = n.q - 1) THEN head END,
+			ciphertext, stored, chain, body
+		FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bytea[], $5::bigint[], $6::bigint[], $7::bytea[], $8::bytea[], $9::bytea[])
+			n (room, q, t, head, ciphertext, stored, chain, body, follows)
 		WHERE (SELECT pg_advisory_xact_lock_shared(` + turnLock + `)) IS NOT NULL ORDER BY 1, 2`
 
 	turnLock = `'relay_entries'::regclass::oid::int, 0`
-	// A node that freezes in its turn is cut off.
-	takeTurn = `SET LOCAL idle_in_transaction_session_timeout = '10s'; SELECT pg_advisory_xact_lock(` + turnLock + `)`
+	takeTurn = `SELECT pg_advisory_xact_lock(` + turnLock + `)`
 )
 
-// Append stores all of a batch or none of it. It fails if an entry's place is taken.
+// Append stores all of a batch or none of it. It fails if an entry's place is taken,
+// or if the log is not the one that the batch builds on.
 func (s *Store) Append(ctx context.Context, batch *Batch) error {
 	ctx, cancel := s.commitContext(ctx)
 	defer cancel()
@@ -120,16 +130,27 @@ func (s *Store) addEntries(ctx context.Context, insert *sql.Stmt, entries []NewE
 	}
 	var room, q, t, ciphertext, stored []int64
 	var head, chain, body [][]byte
+	follows, begun := make([][]byte, len(entries)), map[int64]bool{}
 	for i := range entries {
 		e := &entries[i]
+		if !begun[e.Room] && e.Q > 1 {
+			follows[i] = e.Follows[:]
+		}
+		begun[e.Room] = true
 		room, q, t, head = append(room, e.Room), append(q, int64(e.Q)), append(t, e.T), append(head, e.Head[:])
 		ciphertext, stored, chain, body = append(ciphertext, e.Ciphertext), append(stored, e.Stored), append(chain, e.Chain), append(body, e.Body)
 	}
-	_, err := insert.ExecContext(ctx, room, q, t, head, ciphertext, stored, chain, body)
+	_, err := insert.ExecContext(ctx, room, q, t, head, ciphertext, stored, chain, body, follows)
 	return err
 }
 
 func addCheckpoint(ctx context.Context, tx *sql.Tx, c NewCheckpoint) error {
+	if c.Q > 0 {
+		err := tx.QueryRowContext(ctx, `SELECT q FROM relay_entries WHERE room = $1 AND q = $2 AND head = $3`, c.Room, c.Q, c.Head[:]).Scan(&c.Q)
+		if err != nil {
+			return fmt.Errorf("find the entry that a checkpoint covers: %w", err)
+		}
+	}
 	_, err := tx.ExecContext(ctx, `INSERT INTO relay_checkpoints (room, q, t, ciphertext, size, chain, body)
 		VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING`, c.Room, c.Q, c.T, c.Ciphertext, c.Size, c.Chain, c.Body)
 	if err == nil && c.Prune {

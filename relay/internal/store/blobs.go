@@ -1,10 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
-
-	"github.com/lanyard-sso/lanyard/internal/sqldb"
+	"errors"
 )
 
 // BlobSize returns the length of a blob.
@@ -19,26 +19,26 @@ func (s *Store) Blob(ctx context.Context, room int64, name string) (body []byte,
 	return body, err
 }
 
+var errHasBlob = errors.New("the room has this blob")
+
 // PutBlob stores a blob unless the room has one of that name. The room's blobs
 // take at most quota bytes, and number at most maxCount.
 func (s *Store) PutBlob(ctx context.Context, room int64, name string, body []byte, quota, maxCount int64) error {
-	return s.transact(ctx, func(tx *sql.Tx) error {
-		lock := `SELECT id FROM relay_rooms WHERE id = $1`
-		if s.db.Dialect == sqldb.Postgres {
-			lock += ` FOR UPDATE`
-		}
-		if err := tx.QueryRowContext(ctx, lock, room).Scan(&room); err != nil {
-			return err
-		}
-		var used, count int64
-		err := tx.QueryRowContext(ctx, `SELECT COALESCE(sum(size), 0), count(*) FROM relay_blobs WHERE room = $1 AND name <> $2`, room, name).Scan(&used, &count)
+	err := s.transact(ctx, func(tx *sql.Tx) error {
+		err := tx.QueryRowContext(ctx, `UPDATE relay_rooms SET blobs = blobs + 1, blob_bytes = blob_bytes + $2
+			WHERE id = $1 AND blob_bytes + $2 <= $3 AND blobs < $4 RETURNING id`, room, len(body), quota, maxCount).Scan(&room)
 		if err != nil {
-			return err
+			return cmp.Or(optional(err), ErrFull)
 		}
-		if used+int64(len(body)) > quota || count >= maxCount {
-			return ErrFull
+		err = tx.QueryRowContext(ctx, `INSERT INTO relay_blobs (room, name, size, body) VALUES ($1, $2, $3, $4)
+			ON CONFLICT DO NOTHING RETURNING room`, room, name, len(body), body).Scan(&room)
+		if errors.Is(err, ErrNotFound) {
+			return errHasBlob // which takes the totals back
 		}
-		_, err = tx.ExecContext(ctx, `INSERT INTO relay_blobs (room, name, size, body) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`, room, name, len(body), body)
 		return err
 	})
+	if errors.Is(err, errHasBlob) {
+		return nil
+	}
+	return err
 }

@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"database/sql"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/lanyard-sso/lanyard/certs"
@@ -89,6 +91,8 @@ func (s *Store) Revocations(ctx context.Context, scope string) ([]certs.Revocati
 
 // Revoke adds to a scope's revocations, and shortens none.
 func (s *Store) Revoke(ctx context.Context, scope string, entries []certs.Revocation) error {
+	// Nodes store the same entries at once, and one order of locks cannot deadlock.
+	entries = slices.SortedFunc(slices.Values(entries), func(a, b certs.Revocation) int { return strings.Compare(a.Name, b.Name) })
 	return s.transact(ctx, func(tx *sql.Tx) error {
 		for _, entry := range entries {
 			_, err := tx.ExecContext(ctx, `INSERT INTO relay_revocations (scope, name, until) VALUES ($1, $2, $3)
