@@ -7,6 +7,7 @@
 //	go run ./bench/relay -bento ws://127.0.0.1:8787 -bento-pid PID -hocuspocus FOLDER
 //	go run ./bench/relay -idle 10000 -frames 0
 //	go run ./bench/relay -soak 10m
+//	go run ./bench/relay -history 2000
 //
 // The relay runs in a child process on loopback. A row is printed only if every
 // frame was acknowledged and reached every other member of its room once, in order.
@@ -30,6 +31,7 @@ import (
 
 const (
 	saturatedTurn = 10 * sockets
+	maxWarmUp     = 6_000
 	pacedTurn     = 500 * time.Millisecond
 	// Bento's relay drops what a socket sends past 200 frames in ten seconds.
 	maxBentoFrames = 190 * sockets
@@ -40,9 +42,9 @@ func must[T any](value T, err error) T { return testorg.Must(value, err) }
 var check = rig.Check
 
 type options struct {
-	source, bento, hocuspocus                    string
-	frames, rate, members, idle, nodes, bentoPID int
-	paced, soak                                  time.Duration
+	source, bento, hocuspocus                             string
+	frames, rate, members, idle, history, nodes, bentoPID int
+	paced, soak                                           time.Duration
 }
 
 func main() {
@@ -55,6 +57,7 @@ func main() {
 	flag.IntVar(&o.members, "members", 0, "members in a room; the default is 2, 10 and 50 in turn")
 	flag.IntVar(&o.idle, "idle", 2_000, "idle sockets to weigh, and to take back after a restart; 0 is none")
 	flag.DurationVar(&o.soak, "soak", 0, "instead, watch memory and goroutines for this long")
+	flag.IntVar(&o.history, "history", 0, "instead, time joins, checkpoints and blobs in rooms of this many `entries`, and of ten times as many")
 	flag.StringVar(&o.bento, "bento", "", "also drive the relay at this loopback `URL`, which speaks Bento's wire")
 	flag.IntVar(&o.bentoPID, "bento-pid", 0, "the process whose CPU is that relay's, on Linux")
 	flag.StringVar(&o.hocuspocus, "hocuspocus", "", "also run Hocuspocus, from a `folder` with @hocuspocus/server and @hocuspocus/extension-sqlite")
@@ -81,6 +84,8 @@ func (o options) check() error {
 		return fmt.Errorf("need at least %d frames, a rate of 1, a paced run of 1s, and 0 idle sockets", sockets)
 	case o.members != 0 && (o.members < 2 || sockets%o.members != 0):
 		return fmt.Errorf("-members is at least 2, and divides %d", sockets)
+	case o.history != 0 && (o.history < 100 || o.history > maxHistory):
+		return fmt.Errorf("-history is 100 to %d entries", maxHistory)
 	case o.nodes < 1 || o.nodes > 1 && o.source == "":
 		return errors.New("-nodes is 1, or more with -db")
 	case o.bento == "" && o.bentoPID == 0:
@@ -99,6 +104,10 @@ func (o options) run() {
 	defer certified.kill()
 	if o.soak > 0 {
 		certified.soak(o.soak)
+		return
+	}
+	if o.history > 0 {
+		certified.timeHistory(o.history)
 		return
 	}
 	if o.idle > 0 {
@@ -129,6 +138,7 @@ func (o options) run() {
 	if o.members > 0 {
 		sizes = []int{o.members}
 	}
+	compare(batching, load{10, min(o.frames, maxWarmUp), 0, 1}) // for compilers, heaps and write-ahead logs
 	for _, members := range sizes {
 		report(dir, batching, load{members, o.frames, 0, max(1, o.frames/saturatedTurn)})
 		report(dir, subjects, load{members, int(o.paced.Seconds() * float64(o.rate)), o.rate, int(o.paced / pacedTurn)})

@@ -27,7 +27,8 @@ func dial(url string) (*websocket.Conn, error) {
 // member is a socket in a certified room.
 type member struct {
 	*testorg.Member
-	conn *websocket.Conn
+	conn   *websocket.Conn
+	ticket string
 }
 
 func (m member) write(text []byte) {
@@ -72,26 +73,29 @@ func newWriter(room *testorg.Room) *testorg.Member {
 	return room.Member("member", testorg.Access(certs.Writer), time.Now(), time.Hour)
 }
 
-func (s *server) enter(m *testorg.Member) member { return must(s.tryEnter(m)) }
+func (s *server) enter(m *testorg.Member) member { return must(s.tryEnter(m, wire.Join{})) }
 
-func (s *server) tryEnter(holder *testorg.Member) (m member, err error) {
+// tryEnter reads the part of the log that join asks for.
+func (s *server) tryEnter(holder *testorg.Member, join wire.Join) (m member, err error) {
 	m.Member = holder
 	if m.conn, err = dial("ws://" + s.host + "/d/" + m.Room.Name); err != nil {
 		return m, err
 	}
 	message, err := m.tryNext()
 	if err == nil {
-		proof := must(certs.Sign(m.Key, wire.JoinDigest(message.Nonce, m.Room.Name, s.host)))
-		join := wire.Message{Control: wire.CtlJoin, Join: &wire.Join{Spec: m.Room.Spec, Chain: m.Chain, Proof: proof}}
-		err = m.conn.Write(context.Background(), websocket.MessageText, join.Encode())
+		join.Spec, join.Chain = m.Room.Spec, m.Chain
+		join.Proof = must(certs.Sign(m.Key, wire.JoinDigest(message.Nonce, m.Room.Name, s.host)))
+		err = m.conn.Write(context.Background(), websocket.MessageText, (&wire.Message{Control: wire.CtlJoin, Join: &join}).Encode())
 	}
 	for err == nil && message.Control != wire.CtlReady {
 		message, err = m.tryNext()
 	}
 	if err != nil {
 		_ = m.conn.CloseNow()
+		return m, err
 	}
-	return m, err
+	m.ticket = message.Ticket
+	return m, nil
 }
 
 // newRoom returns the members of a certified room that has its first entry.

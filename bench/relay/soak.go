@@ -128,7 +128,7 @@ func (s *server) holdCrowd(n int) {
 		returning.Go(func() {
 			for pause := 250 * time.Millisecond; ; pause = min(2*pause, 15*time.Second) {
 				var err error
-				if members[i], err = s.tryEnter(members[i].Member); err == nil {
+				if members[i], err = s.tryEnter(members[i].Member, wire.Join{}); err == nil {
 					return
 				} else if time.Since(start) > returnTimeout {
 					panic(err)
