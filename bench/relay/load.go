@@ -19,7 +19,7 @@ const (
 	sockets    = 200
 	frameBytes = 300
 	// turnTimeout ends a turn that has lost a frame.
-	turnTimeout = time.Minute
+	turnTimeout = 3 * time.Minute
 )
 
 // subject is a server under test, with one kind of room.

@@ -138,12 +138,16 @@ func (o options) run() {
 	if o.members > 0 {
 		sizes = []int{o.members}
 	}
-	compare(batching, load{10, min(o.frames, maxWarmUp), 0, 1}) // for compilers, heaps and write-ahead logs
+	compare(batching, saturated(10, min(o.frames, maxWarmUp))) // for compilers, heaps and write-ahead logs
 	for _, members := range sizes {
-		report(dir, batching, load{members, o.frames, 0, max(1, o.frames/saturatedTurn)})
+		report(dir, batching, saturated(members, o.frames))
 		report(dir, subjects, load{members, int(o.paced.Seconds() * float64(o.rate)), o.rate, int(o.paced / pacedTurn)})
 	}
 	fmt.Println("The floor only wakes, checks, syncs and writes. Latency is until a frame reaches another member.")
+}
+
+func saturated(members, frames int) load {
+	return load{members, frames, 0, max(1, frames/saturatedTurn)}
 }
 
 // report prints one load. The first two subjects are ours.
