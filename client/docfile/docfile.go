@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 
@@ -72,7 +73,14 @@ func Parse(data []byte) (*File, error) {
 	}
 	content, err := parseObject(f.text[f.start:f.end])
 	if syntax, ok := errors.AsType[*jsonv.SyntaxError](err); ok {
-		return nil, jsonv.ErrorAt(f.text, f.start+syntax.Offset, syntax.Reason)
+		at := f.start + syntax.Offset
+		switch r, size := utf8.DecodeRuneInString(f.text[at:f.end]); {
+		case size == 0:
+			syntax.Reason += "; the file may be cut short"
+		case size == 1 && r == utf8.RuneError:
+			syntax.Reason += "; save the file as UTF-8, not ANSI or another encoding"
+		}
+		return nil, jsonv.ErrorAt(f.text, at, syntax.Reason)
 	} else if err != nil {
 		return nil, fmt.Errorf("the document: %w", err)
 	}

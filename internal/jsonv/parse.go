@@ -82,6 +82,12 @@ func (p *parser) expected(at int, what string) int {
 		return p.fail(at, "NaN, Infinity and undefined are not allowed")
 	case begins("```"):
 		return p.fail(at, "a Markdown fence is not allowed")
+	case begins("“", "”", "„", "‘", "'"):
+		return p.fail(at, `only straight double quotes (") are allowed`)
+	case begins("\u00A0", "\u200B", "\u3000", "\uFEFF"):
+		return p.fail(at, "a no-break or invisible space is not allowed outside a string")
+	case begins("<<<<<<<"):
+		return p.fail(at, "a merge conflict has not been resolved")
 	case begins("]", "}") && strings.HasSuffix(strings.TrimSpace(p.src[:at]), ","):
 		return p.fail(at, "a comma is not allowed after the last item")
 	}
