@@ -85,6 +85,7 @@ func (s *boltStorage) Commit(changes map[string][]byte) error {
 			case value == nil:
 				err = b.Delete([]byte(key))
 			default:
+				b.FillPercent = 1 // Keys only rise, so a half-empty page would stay so.
 				err = b.Put([]byte(key), value)
 			}
 			if err != nil {
