@@ -150,7 +150,7 @@ func (p *plan) add(sub *submission, state *store.State) error {
 		state.CheckpointBytes += size
 		p.Checkpoints = append(p.Checkpoints, store.NewCheckpoint{
 			Room: sub.room.id, Checkpoint: state.Checkpoint, Head: sub.covers.Head,
-			T: sub.t, Size: size, Chain: chain, Body: text, Prune: !sub.certified(),
+			T: sub.t, Stored: state.CheckpointBytes, Chain: chain, Body: text, Prune: !sub.certified(),
 		})
 		return nil
 	}

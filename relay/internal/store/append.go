@@ -37,8 +37,10 @@ type NewCheckpoint struct {
 	Room int64
 	Checkpoint
 	// Head is that of entry Q.
-	Head        certs.Hash
-	T, Size     int64
+	Head certs.Hash
+	T    int64
+	// Stored is State.CheckpointBytes with this one.
+	Stored      int64
 	Chain, Body []byte
 	// Prune erases the older checkpoints and the entries before Q. Entry Q stays,
 	// since the log may end there.
@@ -151,8 +153,8 @@ func addCheckpoint(ctx context.Context, tx *sql.Tx, c NewCheckpoint) error {
 			return fmt.Errorf("find the entry that a checkpoint covers: %w", err)
 		}
 	}
-	_, err := tx.ExecContext(ctx, `INSERT INTO relay_checkpoints (room, q, t, ciphertext, size, chain, body)
-		VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING`, c.Room, c.Q, c.T, c.Ciphertext, c.Size, c.Chain, c.Body)
+	_, err := tx.ExecContext(ctx, `INSERT INTO relay_checkpoints (room, q, t, ciphertext, stored, chain, body)
+		VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING`, c.Room, c.Q, c.T, c.Ciphertext, c.Stored, c.Chain, c.Body)
 	if err == nil && c.Prune {
 		_, err = tx.ExecContext(ctx, `DELETE FROM relay_checkpoints WHERE room = $1 AND q < $2`, c.Room, c.Q)
 	}

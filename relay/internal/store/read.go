@@ -19,7 +19,7 @@ type Mark struct {
 
 // State is all that a relay needs to know of a log to add to it.
 type State struct {
-	// Mark is the newest entry, but T is the latest time of any entry or checkpoint.
+	// Mark is the newest entry, but T is no earlier than the newest checkpoint's.
 	Mark
 	// First is the ciphertext of entry 1.
 	First int64
@@ -63,9 +63,9 @@ func (c hashColumn) Scan(value any) error {
 func (s *Store) State(ctx context.Context, room int64) (state State, err error) {
 	// Checkpoints come first, so that none is seen to cover more than the log holds.
 	var checkpointT int64
-	err = s.db.Read.QueryRowContext(ctx, `SELECT COALESCE(max(q), 0), COALESCE(max(ciphertext), 0), COALESCE(max(t), 0), COALESCE(sum(size), 0)
-		FROM relay_checkpoints WHERE room = $1`, room).Scan(&state.Checkpoint.Q, &state.Checkpoint.Ciphertext, &checkpointT, &state.CheckpointBytes)
-	if err != nil {
+	err = s.db.Read.QueryRowContext(ctx, `SELECT q, ciphertext, t, stored FROM relay_checkpoints WHERE room = $1 ORDER BY q DESC LIMIT 1`, room).
+		Scan(&state.Checkpoint.Q, &state.Checkpoint.Ciphertext, &checkpointT, &state.CheckpointBytes)
+	if optional(err) != nil {
 		return state, err
 	}
 	err = s.db.Read.QueryRowContext(ctx, `SELECT q, head, t, ciphertext, stored, COALESCE((SELECT ciphertext FROM relay_entries WHERE room = $1 AND q = 1), 0)

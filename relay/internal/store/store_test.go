@@ -17,15 +17,20 @@ func TestMain(m *testing.M) { testdb.Main(m) }
 
 func must[T any](value T, err error) T { return testorg.Must(value, err) }
 
-func TestBlobsCountOnceAlsoFromTheFirstSchema(t *testing.T) {
+func TestTotalsGoOnFromTheFirstSchema(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db *sqldb.DB) {
 		first := string(db.Dialect) + "/00001_rooms.sql"
 		must(0, db.Migrate(t.Context(), fstest.MapFS{first: {Data: must(fs.ReadFile(migrations.Relay(), first))}}, migrations.RelayTable))
 		must(db.Write.Exec(`INSERT INTO relay_rooms (id, name, open) VALUES (1, 'room', FALSE)`))
 		must(db.Write.Exec(`INSERT INTO relay_blobs (room, name, size, body) VALUES (1, 'old', 4, $1)`, []byte("four")))
+		must(db.Write.Exec(`INSERT INTO relay_checkpoints (room, q, t, ciphertext, size, body)
+			VALUES (1, 1, 1, 1, 10, $1), (1, 2, 2, 2, 20, $1), (2, 1, 1, 1, 400, $1)`, []byte("state")))
 
 		s := must(Open(t.Context(), db))
 		defer s.Close()
+		if got := must(s.State(t.Context(), 1)); got.CheckpointBytes != 30 || got.Checkpoint.Q != 2 {
+			t.Errorf("got %+v, want 30 bytes of checkpoints up to entry 2", got)
+		}
 		for i, c := range []struct {
 			name string
 			size int
