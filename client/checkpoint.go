@@ -110,9 +110,6 @@ func (r *Room) mayAnswer() bool {
 	return wait <= 0
 }
 
-// ErrNoCheckpoint is not returned.
-var ErrNoCheckpoint = errors.New("no checkpoint")
-
 var errNoWriter = errors.New("a guest would be sent the room's latest edits, deleted text included, and only someone who may write the whole " +
 	"document can prevent that: try again while one of them has the room open, or ask them to share it")
 

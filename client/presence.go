@@ -1,7 +1,6 @@
 package client
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -11,7 +10,6 @@ import (
 	"github.com/lanyard-sso/lanyard/certs"
 	"github.com/lanyard-sso/lanyard/internal/mustjson"
 	"github.com/lanyard-sso/lanyard/replica"
-	"github.com/lanyard-sso/lanyard/trust"
 	"github.com/lanyard-sso/lanyard/wire"
 )
 
@@ -105,74 +103,4 @@ func (r *Room) SetPresence(state json.RawMessage) error {
 	r.presence.mine.State, r.presence.due = slices.Clone(state), true
 	r.wake.send()
 	return nil
-}
-
-// Person is someone who is in the room now, or has edited it.
-type Person struct {
-	// Who is the same on all of a person's devices.
-	Who    string   `json:"who"`
-	Name   string   `json:"name"`
-	Email  string   `json:"email"`
-	Groups []string `json:"groups,omitempty"`
-	// Verified means that the user's own organisation vouches for the name and the
-	// email. Otherwise they are claims.
-	Verified bool `json:"verified"`
-	// Role is that of their latest certificate, and Scoped says that it holds in a
-	// part of the document only.
-	Role   certs.Role `json:"role"`
-	Scoped bool       `json:"scoped"`
-	You    bool       `json:"you"`
-	Online bool       `json:"online"`
-	// InvitedBy is who made the shared copy that a guest holds.
-	InvitedBy *Inviter `json:"invited_by,omitempty"`
-	// LastEdit is the time of their latest entry, if they have one.
-	LastEdit time.Time `json:"last_edit,omitzero"`
-	// Presence is what each of their devices that is online has set.
-	Presence []json.RawMessage `json:"presence,omitempty"`
-}
-
-// Person describes a member as this user should see them.
-func (r *Room) Person(member *replica.Member) Person {
-	access := member.Grant.Access
-	return Person{
-		Who: member.Who, Name: member.Name, Email: member.Email, Groups: member.Groups,
-		Verified:  r.config.TrustedAnchor && member.Grant.Origin == trust.Org,
-		InvitedBy: r.inviter(member),
-		Role:      access.Role, Scoped: access.Scoped(),
-	}
-}
-
-// People lists who is online, the user included, and then who else has edited.
-func (r *Room) People() []Person {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	people := map[string]Person{}
-	for _, contributor := range r.local.Contributors() {
-		person := r.Person(contributor.Member)
-		person.LastEdit = contributor.Last
-		people[person.Who] = person
-	}
-	present := func(member *replica.Member, state json.RawMessage, online, you bool) {
-		person, before := r.Person(member), people[member.Who]
-		person.Online, person.You, person.LastEdit, person.Presence = online, you, before.LastEdit, before.Presence
-		if state != nil {
-			person.Presence = append(person.Presence, state)
-		}
-		people[member.Who] = person
-	}
-	for _, p := range r.presence.peers {
-		present(p.Member, p.state, true, false)
-	}
-	if me := r.local.Me(); me != nil {
-		present(me, r.presence.mine.State, r.link.caughtUp(), true)
-	}
-	return slices.SortedFunc(maps.Values(people), func(a, b Person) int {
-		switch {
-		case a.Online && !b.Online:
-			return -1
-		case b.Online && !a.Online:
-			return 1
-		}
-		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Who, b.Who))
-	})
 }

@@ -28,6 +28,15 @@ func permanentUnlessPassing(err error) error {
 	return permanent{err}
 }
 
+// finalForGuest makes a guest's revocation permanent: no gateway can be asked for more.
+func (r *Room) finalForGuest(err error) error {
+	if r.config.Collab.Invite == nil || wire.CodeOf(err) != wire.CodeRevoked {
+		return err
+	}
+	return permanent{wire.Errorf(wire.CodeRevoked, "access through this shared copy has been revoked or paused, or its room has moved to fresh keys: "+
+		"ask whoever sent it. The file still opens, with your edits")}
+}
+
 // errRestart ends a socket so that the next one can go on from a better place: past
 // a batch that was withdrawn, or with a key that has arrived.
 var errRestart = errors.New("the connection to the relay had to start again")

@@ -117,8 +117,7 @@ func BenchmarkYjsCostliestUpdate(b *testing.B) {
 			"nested":       func() []byte { return nested("s1", 7, c.parts) },
 			"clients":      func() []byte { return collected(c.parts / 2) },
 			"values":       func() []byte { return nulls("s1", 7, 16*c.parts) },
-			"nested-8MiB":  func() []byte { return nested("s1", 7, 700_000) },
-			"nested-24MiB": func() []byte { return nested("s1", 7, 2_000_000) },
+			"nested-24MiB": func() []byte { return nested("s1", 7, 1_900_000) },
 			"values-24MiB": func() []byte { return nulls("s1", 7, 24<<20-1000) },
 		} {
 			b.Run(c.name+"/"+shape, func(b *testing.B) {

@@ -17,7 +17,7 @@ import (
 
 // httpClient follows no redirect, so a token reaches its issuer alone.
 var httpClient = sync.OnceValues(func() (*http.Client, error) {
-	client, err := outbound.New(outbound.Options{Timeout: requestTimeout})
+	client, err := outbound.New(outbound.Options{Timeout: requestTimeout, MaxBody: maxAnswerBytes})
 	if err != nil {
 		return nil, err
 	}
@@ -70,10 +70,7 @@ func (e endpoint) send(ctx context.Context, method, path, contentType string, pa
 		return nil, e.unreachable(ctx, err)
 	}
 	defer resp.Body.Close()
-	data, err := io.ReadAll(http.MaxBytesReader(nil, resp.Body, maxAnswerBytes))
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return nil, fmt.Errorf("%s answered with more than %d MiB: check the URL", e.url, maxAnswerBytes>>20)
-	}
+	data, err := io.ReadAll(resp.Body)
 	if err != nil {
 		return nil, e.unreachable(ctx, err)
 	}

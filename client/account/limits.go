@@ -1,10 +1,14 @@
 package account
 
-import "time"
+import (
+	"time"
+
+	"github.com/lanyard-sso/lanyard/certs"
+)
 
 const (
 	// maxAnswerBytes is the longest answer of a gateway, which is a revocation list.
-	maxAnswerBytes = 64 << 20
+	maxAnswerBytes = certs.MaxRevocationsBytes + 1<<10
 	// requestTimeout covers a renewal for which the gateway waits on a slow IdP.
 	requestTimeout = 30 * time.Second
 	// loginTimeout is how long a person has to sign in.

@@ -90,7 +90,7 @@ func Suggest(content []byte, r Replacement, note string, now time.Time) (next []
 	if err := r.check(); err != nil {
 		return nil, "", err
 	}
-	text, err := textAt(content, r.Place)
+	text, err := textsOf(content).at(r.Place)
 	if err != nil {
 		return nil, "", err
 	}
@@ -140,13 +140,14 @@ func suggestionIn(thread Thread) (Suggestion, bool) {
 
 // Suggestions returns a deck's suggestions, slide by slide.
 func Suggestions(content []byte) (suggestions []Suggestion) {
+	texts := textsOf(content)
 	for _, thread := range Threads(content) {
 		s, ok := suggestionIn(thread)
 		if !ok {
 			continue
 		}
 		if s.State == Open {
-			if _, err := s.applied(content); err != nil {
+			if _, _, err := s.locate(texts); err != nil {
 				s.State = Outdated
 			}
 		}
@@ -155,20 +156,18 @@ func Suggestions(content []byte) (suggestions []Suggestion) {
 	return suggestions
 }
 
-// applied returns the text's JSON value with the replacement made.
-func (s Suggestion) applied(content []byte) (jsonv.Value, error) {
-	text, err := textAt(content, s.Place)
-	if err != nil {
-		return "", fmt.Errorf("%w: %w", ErrMovedOn, err)
+// locate returns what the suggestion would replace, or ErrMovedOn.
+func (s Suggestion) locate(in texts) (t text, found stretch, err error) {
+	if t, err = in.at(s.Place); err == nil {
+		found, err = t.locate(s.Old)
 	}
-	found, err := text.locate(s.Old)
 	switch {
 	case err != nil:
-		return "", fmt.Errorf("%w: %w", ErrMovedOn, err)
+		err = fmt.Errorf("%w: %w", ErrMovedOn, err)
 	case !found.resemble(s.around):
-		return "", fmt.Errorf("%w: %.60q now stands between other words", ErrMovedOn, s.Old)
+		err = fmt.Errorf("%w: %.60q now stands between other words", ErrMovedOn, s.Old)
 	}
-	return text.replace(found, s.New), nil
+	return t, found, err
 }
 
 // FindOpen returns the suggestion with this ID, if it still waits for a decision.
@@ -193,12 +192,12 @@ func Accept(content []byte, id string, now time.Time) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err := s.applied(content)
+	text, found, err := s.locate(textsOf(content))
 	if err != nil {
 		return nil, err
 	}
 	shape := shapeOf(jsonv.Value(content))
-	return s.decide(content, Accepted, "Accepted.", now, inNode(shape, s.Element, setting(shape.Text, text)))
+	return s.decide(content, Accepted, "Accepted.", now, inNode(shape, s.Element, setting(shape.Text, text.replace(found, s.New))))
 }
 
 // Reject closes a suggestion's thread.

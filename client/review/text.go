@@ -4,9 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/net/html"
 
+	"github.com/lanyard-sso/lanyard/crdt"
 	"github.com/lanyard-sso/lanyard/internal/jsonv"
 )
 
@@ -24,23 +26,42 @@ type text struct {
 
 var escaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 
-func textAt(content []byte, at Place) (t text, err error) {
+// texts finds the texts of a deck, and reads each once however many suggestions it has.
+type texts struct {
+	shape crdt.Shape
+	nodes map[Place]jsonv.Value
+	read  map[Place]text
+}
+
+func textsOf(content []byte) texts {
 	deck := jsonv.Value(content)
-	shape := shapeOf(deck)
-	for slide := range deck.Get(shape.Parents).Items() {
-		if textOf(slide, "id") != at.Slide {
-			continue
+	all := texts{shapeOf(deck), map[Place]jsonv.Value{}, map[Place]text{}}
+	for slide := range deck.Get(all.shape.Parents).Items() {
+		id := textOf(slide, "id")
+		for element := range slide.Get(all.shape.Children).Items() {
+			all.nodes[Place{id, textOf(element, "id")}] = element
 		}
-		_, err = inNode(shape, at.Element, func(node jsonv.Value) (jsonv.Value, error) {
-			source, ok := node.Get(shape.Text).Unquote()
-			if t = readText(source, shape.Text == "html"); !ok {
-				return "", fmt.Errorf("%.120q has no text: name an element that has", at)
-			}
-			return node, nil
-		})(slide)
-		return t, err
+		all.nodes[Place{Slide: id}] = slide
 	}
-	return t, fmt.Errorf("there is no slide %.60q", at.Slide)
+	return all
+}
+
+func (all texts) at(place Place) (text, error) {
+	t, known := all.read[place]
+	if known {
+		return t, nil
+	}
+	source, ok := all.nodes[place].Get(all.shape.Text).Unquote()
+	switch {
+	case all.nodes[Place{Slide: place.Slide}] == "":
+		return t, fmt.Errorf("there is no slide %.60q", place.Slide)
+	case all.nodes[place] == "":
+		return t, fmt.Errorf("there is no element %.60q", place.Element)
+	case !ok:
+		return t, fmt.Errorf("%.120q has no text: name an element that has", place)
+	}
+	all.read[place] = readText(source, all.shape.Text == "html")
+	return all.read[place], nil
 }
 
 func readText(source string, markup bool) text {
@@ -96,9 +117,11 @@ func (t text) locate(old string) (stretch, error) {
 	case strings.LastIndex(t.visible, old) != i:
 		return stretch{}, fmt.Errorf("%.60q occurs more than once: take in more words", old)
 	}
-	before, after := []rune(t.visible[:i]), []rune(t.visible[i+len(old):])
+	const reach = contextRunes * utf8.UTFMax
+	end := i + len(old)
+	before, after := []rune(t.visible[max(0, i-reach):i]), []rune(t.visible[end:min(end+reach, len(t.visible))])
 	around := surroundings{string(before[max(0, len(before)-contextRunes):]), string(after[:min(len(after), contextRunes)])}
-	return stretch{t.offsets[i], t.offsets[i+len(old)], around}, nil
+	return stretch{t.offsets[i], t.offsets[end], around}, nil
 }
 
 func (t text) replace(s stretch, with string) jsonv.Value {
