@@ -7,6 +7,7 @@ import (
 
 	"github.com/lanyard-sso/lanyard/certs"
 	"github.com/lanyard-sso/lanyard/client"
+	"github.com/lanyard-sso/lanyard/client/account"
 	"github.com/lanyard-sso/lanyard/client/socket"
 	"github.com/lanyard-sso/lanyard/replica"
 	"github.com/lanyard-sso/lanyard/wire"
@@ -24,15 +25,23 @@ type modifiedClient struct {
 	at  wire.Position
 }
 
-func joinModified(ctx context.Context, p *person) (m *modifiedClient, err error) {
-	m = new(modifiedClient)
-	if m.collab, err = p.device.Collab(p.file); err != nil {
-		return nil, err
+// SetTextUnchecked has a modified client rewrite an element, whatever the login's grant.
+// It returns the op's place in the log.
+func SetTextUnchecked(ctx context.Context, login *account.Account, collab wire.Collab, slide, element, text string) (q uint64, err error) {
+	m, err := joinModified(ctx, login, collab)
+	if err != nil {
+		return 0, err
 	}
+	defer m.conn.Close()
+	return m.setText(ctx, slide, element, text)
+}
+
+func joinModified(ctx context.Context, login *account.Account, collab wire.Collab) (m *modifiedClient, err error) {
+	m = &modifiedClient{collab: collab}
 	if m.key, err = certs.GenerateKey(); err != nil {
 		return nil, err
 	}
-	certificate, err := p.login.Certificate(ctx, m.collab.Trust.Name(), m.collab.Key.IdentityKey(), m.key)
+	certificate, err := login.Certificate(ctx, m.collab.Trust.Name(), m.collab.Key.IdentityKey(), m.key)
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +101,6 @@ func (m *modifiedClient) await(ctx context.Context, control wire.Control) (*wire
 	}
 }
 
-// setText sends an op that rewrites an element, and returns its place in the log.
 func (m *modifiedClient) setText(ctx context.Context, slide, element, text string) (q uint64, err error) {
 	payload := replica.Payload{Seen: m.at, Batch: 1}
 	// The Lamport value is above every other in this log, so only a verdict can stop the op.

@@ -156,16 +156,15 @@ func (s *story) editWithinRoles(ctx context.Context) error {
 }
 
 func (s *story) editBeyondRole(ctx context.Context) error {
-	modified, err := joinModified(ctx, s.dev)
+	collab, err := s.dev.device.Collab(s.dev.file)
 	if err != nil {
 		return err
 	}
-	defer modified.conn.Close()
-	q, err := modified.setText(ctx, "budget", "headline", "We can spend 90 million")
+	q, err := SetTextUnchecked(ctx, s.dev.login, collab, "budget", "headline", "We can spend 90 million")
 	if err != nil {
 		return err
 	}
-	if err := s.claim(q == modified.at.Q+1, "It sets the budget to 90 million. The relay cannot tell this from a comment, and stores it as entry %d.", q); err != nil {
+	if err := s.claim(q > collab.Q, "It sets the budget to 90 million. The relay cannot tell this from a comment, and stores it as entry %d.", q); err != nil {
 		return err
 	}
 	for _, p := range s.everyone() {

@@ -18,7 +18,11 @@ import (
 
 // compareViews reads the relay's log twice: without the room's secret, and with it.
 func (s *story) compareViews(ctx context.Context) error {
-	reader, err := joinModified(ctx, s.ada)
+	collab, err := s.ada.device.Collab(s.ada.file)
+	if err != nil {
+		return err
+	}
+	reader, err := joinModified(ctx, s.ada.login, collab)
 	if err != nil {
 		return err
 	}
