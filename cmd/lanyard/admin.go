@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"os/user"
 	"slices"
 	"time"
@@ -48,7 +49,7 @@ func operator() events.Actor {
 	return events.Actor{Name: "command line"}
 }
 
-// personArg names a person to an admin's login or, with --config, to the database,
+// personArg names a person to an admin's login or, on the server's machine, to the database,
 // which works while the identity provider is down.
 type personArg struct {
 	Person   string `arg:"" help:"An email address, a SCIM user name or a person's id."`
@@ -62,12 +63,16 @@ func changePerson[Result any](ctx context.Context, p personArg,
 	remote func(*account.Account, context.Context, wire.PersonRequest) (Result, error),
 	local func(*directory.Service, context.Context, events.Actor, string) (Result, error),
 ) (result Result, err error) {
+	// With no login, this may be a server whose settings are all variables.
+	var noLogin error
 	if p.Config == "" || p.Gateway != "" {
-		login, err := p.account()
-		if err != nil {
-			return result, fmt.Errorf("%w; on the server's machine, --config FILE works without a login", err)
+		var login *account.Account
+		if login, noLogin = p.account(); noLogin == nil {
+			return remote(login, ctx, wire.PersonRequest{Person: p.Person, Provider: p.Provider})
 		}
-		return remote(login, ctx, wire.PersonRequest{Person: p.Person, Provider: p.Provider})
+		if p.Gateway != "" || os.Getenv("LANYARD_GATEWAY") != "" || wire.CodeOf(noLogin) != wire.CodeLoginRequired {
+			return result, noLogin
+		}
 	}
 	err = p.withGateway(ctx, func(g server.Gateway) error {
 		person, err := g.Directory.Resolve(g.Store.Read(ctx), p.Person, p.Provider)
@@ -76,6 +81,9 @@ func changePerson[Result any](ctx context.Context, p personArg,
 		}
 		return err
 	})
+	if noLogin != nil && errors.Is(err, server.ErrNoInstallation) {
+		err = fmt.Errorf("%w; on the server's machine, --config FILE works without a login", noLogin)
+	}
 	return result, err
 }
 

@@ -14,7 +14,6 @@ import (
 
 	"github.com/lanyard-sso/lanyard/client/device"
 	"github.com/lanyard-sso/lanyard/client/report"
-	"github.com/lanyard-sso/lanyard/internal/atomicfile"
 	"github.com/lanyard-sso/lanyard/internal/term"
 	"github.com/lanyard-sso/lanyard/replica/audit"
 	"github.com/lanyard-sso/lanyard/wire"
@@ -58,7 +57,7 @@ type auditListCmd struct {
 	logArg
 	Person  string `placeholder:"WHO" help:"Only this email address, or names that hold this text."`
 	Slide   string `placeholder:"ID" help:"Only this slide, or this Yjs root."`
-	Since   moment `placeholder:"TIME" help:"Only from this time: 2027-01-31, \"2027-01-31 14:00\", RFC 3339, or 48h for two days ago."`
+	Since   moment `placeholder:"TIME" help:"Only from this time: 2027-01-31, \"2027-01-31 14:00\", RFC 3339, or 2d for two days ago."`
 	Until   moment `placeholder:"TIME" help:"Only up to this time. A date includes that day."`
 	Dropped bool   `help:"Only the attempts that were dropped."`
 	JSON    bool   `xor:"format" help:"Print one JSON object a line."`
@@ -138,7 +137,7 @@ func (c auditExportCmd) Run(ctx context.Context, con console) error {
 	}
 	var end wire.Position
 	meter := newMeter()
-	err = atomicfile.Stream(c.Output, 0o600, func(w io.Writer) (err error) {
+	err = streamOutput(c.Output, func(w io.Writer) (err error) {
 		end, err = dev.ExportBundle(ctx, c.File, w, meter.show)
 		return err
 	})
@@ -204,10 +203,7 @@ func (c auditVersionCmd) Run(ctx context.Context, con console) error {
 	for _, problem := range version.Missing {
 		con.err.Linef("Warning: this version lacks %v", problem)
 	}
-	err = atomicfile.Stream(c.Output, 0o600, func(w io.Writer) error {
-		_, err := w.Write(version.Data)
-		return err
-	})
+	err = writeOutput(c.Output, version.Data)
 	return con.done(err, "Wrote the version after entry %d to %s. It is in no room.", summary.End.Q, c.Output)
 }
 
@@ -237,34 +233,6 @@ func (c blameCmd) Run(ctx context.Context, con console) error {
 	}
 	con.out.Table(rows)
 	return findingsError(con, summary)
-}
-
-// moment is a time as a person types it. It lasts as long as its last field: a day,
-// a minute or a second.
-type moment struct{ start, end time.Time }
-
-func (m *moment) UnmarshalText(data []byte) error {
-	text := strings.TrimSpace(string(data))
-	if ago, err := time.ParseDuration(text); err == nil && ago >= 0 {
-		m.start = time.Now().Add(-ago)
-		m.end = m.start
-		return nil
-	}
-	if day, err := time.ParseInLocation(time.DateOnly, text, time.Local); err == nil {
-		m.start, m.end = day, day.AddDate(0, 0, 1)
-		return nil
-	}
-	text = strings.Replace(strings.ToUpper(text), " ", "T", 1)
-	for layout, length := range map[string]time.Duration{time.RFC3339: time.Second, "2006-01-02T15:04:05": time.Second, "2006-01-02T15:04": time.Minute} {
-		if at, err := time.ParseInLocation(layout, text, time.Local); err == nil {
-			if at.Nanosecond() != 0 {
-				length = time.Millisecond
-			}
-			m.start, m.end = at, at.Add(length)
-			return nil
-		}
-	}
-	return fmt.Errorf("%q is not a time: write 2027-01-31, \"2027-01-31 14:00\", RFC 3339, or an age such as 48h", data)
 }
 
 // meter shows the progress of a long replay: in place on a terminal, else now and then.

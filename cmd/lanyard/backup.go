@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
-	"github.com/lanyard-sso/lanyard/internal/atomicfile"
+	xterm "golang.org/x/term"
+
 	"github.com/lanyard-sso/lanyard/internal/backup"
 	"github.com/lanyard-sso/lanyard/internal/config"
 	"github.com/lanyard-sso/lanyard/internal/server"
@@ -32,15 +32,13 @@ func (c backupCmd) Run(ctx context.Context, con console) error {
 		summary, err = backup.Write(ctx, settings, version.String(), out)
 		return err
 	}
-	if c.Out != "-" {
-		err = atomicfile.Stream(c.Out, 0o600, write)
-	} else if info, statErr := os.Stdout.Stat(); statErr == nil && info.Mode()&fs.ModeCharDevice != 0 {
+	switch {
+	case c.Out != "-":
+		err = streamOutput(c.Out, write)
+	case xterm.IsTerminal(int(os.Stdout.Fd())):
 		err = errors.New("a backup is binary: redirect it to a file or a pipe, and allocate no terminal")
-	} else {
+	default:
 		err, con.out = write(os.Stdout), con.err
-	}
-	if errors.Is(err, fs.ErrExist) {
-		err = fmt.Errorf("%s exists already: choose another name", c.Out)
 	}
 	if err != nil {
 		return err
@@ -76,9 +74,9 @@ func describeBackup(s backup.Summary) string {
 type restoreCmd struct {
 	In string `arg:"" help:"A backup, or - for standard input."`
 	rootFlag
-	Force bool        `help:"Overwrite the installation that is there."`
-	Check bool        `help:"Only verify that the backup would restore. This can run beside a server."`
-	Only  server.Part `enum:"gateway,relay," default:"" placeholder:"gateway|relay" help:"Restore one of the two."`
+	Force bool `help:"Overwrite the installation that is there."`
+	Check bool `help:"Only verify that the backup would restore. This can run beside a server."`
+	onlyFlag
 }
 
 func (c restoreCmd) Run(ctx context.Context, con console) error {
@@ -86,29 +84,27 @@ func (c restoreCmd) Run(ctx context.Context, con console) error {
 	if err != nil {
 		return err
 	}
-	options := backup.Options{Force: c.Force, Check: c.Check, Only: c.Only, Actor: operator()}
+	options := backup.Options{Force: c.Force, Check: c.Check, Only: c.part(), Actor: operator()}
 	if c.Root != "" {
 		if options.Root, err = readRoot(c.Root); err != nil {
 			return err
 		}
 	}
-	in := os.Stdin
-	if c.In != "-" {
-		if in, err = os.Open(c.In); err != nil {
-			return err
-		}
-		defer in.Close()
+	in, err := openInput(c.In)
+	if err != nil {
+		return err
 	}
+	defer in.Close()
 	restored, err := backup.Restore(ctx, settings, in, options)
 	if err != nil || c.Check {
 		return con.done(err, "The backup is sound, and holds %s. Nothing was changed.", describeBackup(restored.Summary))
 	}
-	if c.Only == "" {
+	if c.Only == nil {
 		con.out.Linef("Restored %s.", describeBackup(restored.Summary))
 	} else {
-		con.out.Linef("Restored the %s as of %s.", c.Only, localTime(restored.Taken))
+		con.out.Linef("Restored the %s as of %s.", c.part(), localTime(restored.Taken))
 	}
-	if c.Only != server.OnlyGateway && restored.Holds(server.OnlyRelay) {
+	if c.part().Has(server.OnlyRelay) && restored.Holds(server.OnlyRelay) {
 		con.out.Linef("Members' newer edits come back as each of them syncs.")
 	}
 	if restored.Ended != nil {

@@ -1,20 +1,15 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/google/uuid"
 
 	"github.com/lanyard-sso/lanyard/client/assets"
-	"github.com/lanyard-sso/lanyard/client/bentopeer"
 	"github.com/lanyard-sso/lanyard/client/device"
 	"github.com/lanyard-sso/lanyard/client/docfile"
 	"github.com/lanyard-sso/lanyard/crdt"
-	"github.com/lanyard-sso/lanyard/gateway/idp"
-	"github.com/lanyard-sso/lanyard/internal/atomicfile"
 	"github.com/lanyard-sso/lanyard/internal/jsonv"
 )
 
@@ -53,7 +48,7 @@ func (a docArgs) print(con console, file *docfile.File, document, collab jsonv.V
 		return err
 	}
 	if a.Output != "" {
-		return atomicfile.Create(a.Output, data, 0o600)
+		return writeOutput(a.Output, data)
 	}
 	_, err = con.out.Write(data)
 	return err
@@ -77,11 +72,11 @@ func (c docApplyCmd) Run(con console) error {
 	if err != nil {
 		return err
 	}
-	data, err := os.ReadFile(c.Ops)
+	text, err := readText(c.Ops, maxInputBytes)
 	if err != nil {
 		return err
 	}
-	ops, err := crdt.DecodeOps([]byte(idp.DecodeText(data)))
+	ops, err := crdt.DecodeOps([]byte(text))
 	if err != nil {
 		return fmt.Errorf("%s: %w", c.Ops, err)
 	}
@@ -151,16 +146,4 @@ func (c docDuplicateCmd) Run(con console) error {
 		}
 	}
 	return c.print(con, file, document.With("docId", jsonv.Quote(uuid.NewString())).With("blobs", ""), "")
-}
-
-// syncAnyRoom is Device.Sync, for a file in one of Bento's own rooms too.
-func syncAnyRoom(ctx context.Context, dev *device.Device, path string) (device.Result, error) {
-	file, err := readUnlocked(dev, path)
-	if err != nil {
-		return device.Result{}, err
-	}
-	if collab, err := bentopeer.ParseCollab(file.Collab()); errors.Is(err, bentopeer.ErrNoRoom) || collab.Off() {
-		return dev.Sync(ctx, path)
-	}
-	return bentopeer.SyncFile(ctx, dev, path, file)
 }

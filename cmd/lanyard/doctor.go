@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"net"
 	"net/http"
@@ -9,13 +10,12 @@ import (
 
 	"github.com/lanyard-sso/lanyard/internal/doctor"
 	"github.com/lanyard-sso/lanyard/internal/outbound"
-	"github.com/lanyard-sso/lanyard/internal/server"
 	"github.com/lanyard-sso/lanyard/internal/term"
 )
 
 type doctorCmd struct {
 	configFlag
-	Only server.Part `enum:"gateway,relay," default:"" placeholder:"gateway|relay" help:"Check a machine that runs one of the two."`
+	onlyFlag
 	jsonFlag
 }
 
@@ -26,7 +26,7 @@ func (c doctorCmd) Run(ctx context.Context, con console) error {
 	}
 	var findings []doctor.Finding
 	failed := 0
-	doctor.Run(ctx, settings, c.Only, func(f doctor.Finding) {
+	doctor.Run(ctx, settings, c.part(), func(f doctor.Finding) {
 		findings = append(findings, f)
 		if f.Result == doctor.Failed {
 			failed++
@@ -56,18 +56,16 @@ func (c readyCmd) Run(ctx context.Context, con console) error {
 	if err != nil {
 		return err
 	}
-	client, address := &http.Client{Transport: new(http.Transport)}, settings.URL
+	scheme, address := "http://", settings.Listen
 	if settings.TLS.CertFile != "" {
-		client, err = outbound.New(outbound.Options{CAFile: settings.CAFile})
-	} else if host, port, _ := net.SplitHostPort(settings.Listen); host == "" || net.ParseIP(host).IsUnspecified() {
-		address = "http://127.0.0.1:" + port
-	} else {
-		address = "http://" + settings.Listen
+		scheme = "https://"
 	}
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
-	defer cancel()
-	if err == nil {
-		_, err = outbound.Get(ctx, client, address+"/readyz")
+	// `url` may lead to another node, so this goes to the listener itself.
+	if host, port, _ := net.SplitHostPort(address); host == "" || net.ParseIP(host).IsUnspecified() {
+		address = "127.0.0.1:" + port
 	}
+	// Its certificate is for another name, and the request holds no secret.
+	transport := &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}} //nolint:gosec // see above
+	_, err = outbound.Get(ctx, &http.Client{Transport: transport, Timeout: 5 * time.Second}, scheme+address+"/readyz")
 	return con.done(err, "Ready.")
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/lanyard-sso/lanyard/client/account"
 	"github.com/lanyard-sso/lanyard/client/device"
 	"github.com/lanyard-sso/lanyard/client/docfile"
-	"github.com/lanyard-sso/lanyard/gateway/idp"
 	"github.com/lanyard-sso/lanyard/internal/term"
 )
 
@@ -33,8 +32,7 @@ func (f fileArg) device() (*device.Device, error) {
 
 func (f fileArg) password(path string) (string, error) {
 	if f.PasswordFile != "" {
-		data, err := os.ReadFile(f.PasswordFile)
-		return idp.DecodeText(data), err
+		return readText(f.PasswordFile, maxSecretBytes)
 	}
 	stdin := int(os.Stdin.Fd())
 	if !xterm.IsTerminal(stdin) {
@@ -66,4 +64,21 @@ func readHidden(terminal int) (string, error) {
 	case <-ctx.Done():
 		return "", errors.Join(context.Cause(ctx), xterm.Restore(terminal, before))
 	}
+}
+
+// readUnlocked reads a file. If it has a password, dev will not ask for that again.
+func readUnlocked(dev *device.Device, path string) (*docfile.File, error) {
+	file, err := docfile.Read(path)
+	if err != nil || !file.Locked() {
+		return file, err
+	}
+	password, err := dev.Password(path)
+	if err == nil {
+		err = file.Unlock(password)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	dev.Password = func(string) (string, error) { return password, nil }
+	return file, nil
 }

@@ -18,12 +18,12 @@ type roomGrantCmd struct {
 	fileArg
 	Group    *string    `xor:"subject" placeholder:"G" help:"A group of the identity provider."`
 	User     *string    `xor:"subject" placeholder:"EMAIL" help:"A person's verified address."`
-	Everyone bool       `xor:"subject" help:"Everyone who has a login and holds the file."`
+	Everyone bool       `xor:"subject" help:"Everyone who holds the file and has a login at one provider."`
 	Role     certs.Role `required:"" placeholder:"ROLE" help:"reader, commenter, writer or owner; none removes the grant."`
 	// Scope is text, so that an empty one can be told from none at all.
-	Scope    []string       `sep:"none" placeholder:"ID,ID" help:"The slides where the role holds. The default is the whole document."`
-	Expires  *time.Duration `placeholder:"720h" help:"How long the grant lasts. The default is for ever."`
-	Provider string         `placeholder:"NAME" help:"The group's or user's identity provider, if the gateway has several."`
+	Scope    []string `sep:"none" placeholder:"ID,ID" help:"The slides where the role holds. The default is the whole document."`
+	Expires  span     `placeholder:"30d" help:"How long the grant lasts. The default is for ever."`
+	Provider string   `placeholder:"NAME" help:"The identity provider that the grant counts at, if the gateway has several. For --everyone, the default is that of the room's creator."`
 }
 
 func (c roomGrantCmd) grant() (wire.Grant, error) {
@@ -38,8 +38,8 @@ func (c roomGrantCmd) grant() (wire.Grant, error) {
 	default:
 		return grant, errors.New("say whom the grant is for: --group, --user or --everyone")
 	}
-	if c.Expires != nil {
-		grant.Expires = time.Now().Add(*c.Expires)
+	if c.Expires.Duration != 0 {
+		grant.Expires = time.Now().Add(c.Expires.Duration)
 	}
 	var err error
 	grant.Scope, err = parseScope(c.Scope)

@@ -5,13 +5,10 @@ import (
 	"crypto"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"time"
 
 	"github.com/lanyard-sso/lanyard/certs"
 	"github.com/lanyard-sso/lanyard/gateway/keys"
-	"github.com/lanyard-sso/lanyard/internal/atomicfile"
 	"github.com/lanyard-sso/lanyard/internal/server"
 	"github.com/lanyard-sso/lanyard/internal/term"
 )
@@ -99,11 +96,15 @@ func (f rootFlag) withRoot(ctx context.Context, work func(server.Gateway, crypto
 }
 
 func readRoot(path string) (*certs.PrivateKey, error) {
-	data, err := os.ReadFile(path)
+	data, err := readInput(path, maxSecretBytes)
 	if err != nil {
 		return nil, err
 	}
-	return keys.ParseRoot(data)
+	root, err := keys.ParseRoot(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", inputName(path), err)
+	}
+	return root, nil
 }
 
 type keysRotateCmd struct{ rootFlag }
@@ -133,13 +134,10 @@ type exportRootCmd struct {
 func (c exportRootCmd) Run(ctx context.Context, con console) error {
 	err := c.withGateway(ctx, func(g server.Gateway) error {
 		pem, err := g.Keys.ExportRoot(ctx, operator())
-		if err == nil {
-			err = atomicfile.Create(c.File, pem, 0o600)
+		if err != nil {
+			return err
 		}
-		if errors.Is(err, fs.ErrExist) {
-			err = fmt.Errorf("%s exists already: choose another name", c.File)
-		}
-		return err
+		return writeOutput(c.File, pem)
 	})
 	return con.done(err, "Wrote the root key to %s. It is not encrypted, and whoever holds it can certify anyone in every room.", c.File)
 }

@@ -3,13 +3,9 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
-	"os"
 	"strings"
-	"time"
 
 	"github.com/lanyard-sso/lanyard/client/account"
-	"github.com/lanyard-sso/lanyard/gateway/idp"
 	"github.com/lanyard-sso/lanyard/internal/term"
 	"github.com/lanyard-sso/lanyard/wire"
 )
@@ -66,28 +62,14 @@ func (c loginCmd) Run(ctx context.Context, con console) error {
 }
 
 func readIDToken(path string) (string, error) {
-	var data []byte
-	var err error
-	if path == "-" {
-		data, err = io.ReadAll(os.Stdin)
-	} else {
-		data, err = os.ReadFile(path)
-	}
+	token, err := readText(path, maxSecretBytes)
 	if err != nil {
 		return "", fmt.Errorf("read the ID token: %w", err)
 	}
-	token := idp.DecodeText(data)
 	if strings.Count(token, ".") != 2 || strings.ContainsAny(token, "{\" \n") {
-		return "", fmt.Errorf("%s must hold an ID token and nothing else: three parts joined by dots", path)
+		return "", fmt.Errorf("%s must hold an ID token and nothing else: three parts joined by dots", inputName(path))
 	}
 	return token, nil
-}
-
-func nameAndEmail(name, email string) string {
-	if email == "" || email == name {
-		return name
-	}
-	return name + " <" + email + ">"
 }
 
 type logoutCmd struct{ gatewayFlag }
@@ -141,21 +123,4 @@ func (c whoamiCmd) Run(ctx context.Context, con console) error {
 		{"Login ends", localTime(me.LoginExpires)},
 	})
 	return nil
-}
-
-// orEmpty makes a list print as [] in JSON, never as null.
-func orEmpty[T any](list []T) []T { return append([]T{}, list...) }
-
-func yesNo(yes bool) string {
-	if yes {
-		return "yes"
-	}
-	return "no"
-}
-
-func localTime(t time.Time) string {
-	if t.IsZero() {
-		return ""
-	}
-	return t.Local().Format("2006-01-02 15:04 MST")
 }

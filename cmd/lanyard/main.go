@@ -8,15 +8,13 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"regexp"
-	"slices"
 	"syscall"
 
 	"github.com/alecthomas/kong"
 
 	"github.com/lanyard-sso/lanyard/client"
+	"github.com/lanyard-sso/lanyard/internal/config"
 	"github.com/lanyard-sso/lanyard/internal/term"
-	"github.com/lanyard-sso/lanyard/internal/version"
 )
 
 // commands lists the command line. Each group's file holds its flags and its Run.
@@ -90,16 +88,7 @@ func main() {
 }
 
 func run(ctx context.Context, args []string) int {
-	if len(args) == 0 {
-		args = []string{"--help"}
-	}
-	command, err := newParser().Parse(shieldIDs(args))
-	if err != nil {
-		fmt.Fprintf(os.Stderr, "lanyard: %s\nRun `%s --help` for the usage.\n", term.Block(err.Error()), commandOf(err))
-		return exitUsage
-	}
-	command.BindTo(ctx, (*context.Context)(nil))
-	err = command.Run(console{out: term.Printer{Writer: os.Stdout}, err: term.Printer{Writer: os.Stderr}})
+	err := execute(ctx, args)
 	if err == nil {
 		return 0
 	}
@@ -113,35 +102,14 @@ func run(ctx context.Context, args []string) int {
 	return exitFailed
 }
 
-func newParser() *kong.Kong {
-	return kong.Must(new(commands),
-		kong.Name("lanyard"),
-		kong.Description("Single sign-on for end-to-end-encrypted collaboration."),
-		kong.Vars{"version": "lanyard " + version.String()},
-		kong.Groups{"account": "Your login", "documents": "Documents", "server": "Running Lanyard"},
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
-	)
-}
-
-// One random id in 64 starts with a hyphen. No flag has the length of one.
-var hyphenatedID = regexp.MustCompile(`^-([\w-]{21}|[\w-]{42})$`)
-
-// shieldIDs keeps a pasted id or fingerprint from being taken for a flag.
-func shieldIDs(args []string) []string {
-	i := slices.IndexFunc(args, hyphenatedID.MatchString)
-	switch {
-	case i < 1 || slices.Contains(args, "--"):
-		return args
-	case args[i-1] == "--root":
-		return slices.Concat(args[:i-1], []string{"--root=" + args[i]}, args[i+1:])
+func execute(ctx context.Context, args []string) error {
+	command, err := parse(args)
+	if err == nil {
+		err = config.CheckVariables(os.Environ())
 	}
-	return slices.Concat(args[:i], args[i+1:], []string{"--", args[i]})
-}
-
-// commandOf names the command that a usage error is about.
-func commandOf(err error) string {
-	if usage, ok := errors.AsType[*kong.ParseError](err); ok && usage.Context != nil && usage.Context.Selected() != nil {
-		return usage.Context.Selected().FullPath()
+	if err != nil {
+		return exitError{exitUsage, err}
 	}
-	return "lanyard"
+	command.BindTo(ctx, (*context.Context)(nil))
+	return command.Run(console{out: term.Printer{Writer: os.Stdout}, err: term.Printer{Writer: os.Stderr}})
 }

@@ -106,7 +106,7 @@ func (c openCmd) deckEditor(con console, server *loopback.Server, file *device.F
 		if c.NoBrowser {
 			return
 		}
-		if err := account.StartBrowser(server.Link(path)); err != nil {
+		if err := server.Launch(path, account.StartBrowser); err != nil {
 			con.err.Linef("No browser started (%v): open that address yourself.", err)
 		}
 	}}, nil
@@ -192,21 +192,4 @@ func (c openCmd) serve(ctx context.Context, con console, server *loopback.Server
 	stopServing()
 	served.Wait()
 	return errors.Join(err, serveErr)
-}
-
-// readUnlocked reads a file. If it has a password, dev will not ask for that again.
-func readUnlocked(dev *device.Device, path string) (*docfile.File, error) {
-	file, err := docfile.Read(path)
-	if err != nil || !file.Locked() {
-		return file, err
-	}
-	password, err := dev.Password(path)
-	if err == nil {
-		err = file.Unlock(password)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	dev.Password = func(string) (string, error) { return password, nil }
-	return file, nil
 }

@@ -19,9 +19,21 @@ type configFlag struct {
 
 func (f configFlag) load() (config.Config, error) { return config.Load(f.Config, os.Environ()) }
 
+// onlyFlag is embedded by commands that can take the gateway and the relay apart.
+type onlyFlag struct {
+	Only *server.Part `enum:"gateway,relay" placeholder:"gateway|relay" help:"Only one of the two."`
+}
+
+func (f onlyFlag) part() server.Part {
+	if f.Only == nil {
+		return server.Both
+	}
+	return *f.Only
+}
+
 type serveCmd struct {
 	configFlag
-	Only *server.Part `enum:"gateway,relay" placeholder:"gateway|relay" help:"Run one of the two."`
+	onlyFlag
 }
 
 func (c serveCmd) Run(ctx context.Context, con console) error {
@@ -29,16 +41,12 @@ func (c serveCmd) Run(ctx context.Context, con console) error {
 	if err != nil {
 		return err
 	}
-	part := server.Both
-	if c.Only != nil {
-		part = *c.Only
-	}
 	listener, err := net.Listen("tcp", settings.Listen)
 	if err != nil {
 		return fmt.Errorf("%w; stop what holds the port, or change `listen`", err)
 	}
 	defer listener.Close()
-	srv, err := server.Open(ctx, settings, part, settings.Log.Logger(con.err))
+	srv, err := server.Open(ctx, settings, c.part(), settings.Log.Logger(con.err))
 	if err != nil {
 		return err
 	}
@@ -56,4 +64,18 @@ type demoCmd struct {
 
 func (c demoCmd) Run(ctx context.Context, con console) error {
 	return demo.Run(ctx, demo.Options{Listen: c.Listen, Once: c.Once, Open: c.Open, Out: con.out, Log: con.err})
+}
+
+// offerSetup prints a setup link if the server has no provider or no admin yet. The
+// link is a secret, so it is not part of the log.
+func offerSetup(ctx context.Context, srv *server.Server, con console) error {
+	if srv.Gateway == nil {
+		return nil
+	}
+	link, err := srv.Gateway.Access.SetupLink(ctx)
+	if link != "" {
+		con.out.Linef("Lanyard is not set up yet. Open this link to connect your identity provider. It works once:")
+		con.out.Linef("%s", link)
+	}
+	return err
 }

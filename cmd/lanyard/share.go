@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -14,20 +13,15 @@ import (
 
 type roomShareCmd struct {
 	fileArg
-	Role    certs.Role     `required:"" placeholder:"ROLE" help:"reader, commenter or writer."`
-	Scope   []string       `sep:"none" placeholder:"ID,ID" help:"The slides where the role holds. The holder reads the whole document."`
-	Expires *time.Duration `placeholder:"720h" help:"How long the copy can join the room. The default is 30 days."`
-	Label   string         `placeholder:"TEXT" help:"Whom the copy is for, in lists. A gateway can read it."`
-	Output  string         `short:"o" required:"" placeholder:"COPY" help:"The file to write."`
+	Role    certs.Role `required:"" placeholder:"ROLE" help:"reader, commenter or writer."`
+	Scope   []string   `sep:"none" placeholder:"ID,ID" help:"The slides where the role holds. The holder reads the whole document."`
+	Expires span       `placeholder:"30d" help:"How long the copy can join the room. The default is 30 days."`
+	Label   string     `placeholder:"TEXT" help:"Whom the copy is for, in lists. A gateway can read it."`
+	Output  string     `short:"o" required:"" placeholder:"COPY" help:"The file to write."`
 }
 
 func (c roomShareCmd) terms() (terms wire.InviteTerms, err error) {
-	terms = wire.InviteTerms{Role: c.Role, Label: c.Label}
-	if c.Expires != nil {
-		if terms.Seconds = int64(*c.Expires / time.Second); terms.Seconds <= 0 {
-			return terms, errors.New("--expires must be a second or more")
-		}
-	}
+	terms = wire.InviteTerms{Role: c.Role, Label: c.Label, Seconds: int64(c.Expires.Seconds())}
 	if terms.Scope, err = parseScope(c.Scope); err == nil {
 		_, err = terms.Access()
 	}

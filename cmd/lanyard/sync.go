@@ -4,13 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/lanyard-sso/lanyard/client"
+	"github.com/lanyard-sso/lanyard/client/bentopeer"
 	"github.com/lanyard-sso/lanyard/client/device"
-	"github.com/lanyard-sso/lanyard/internal/term"
+	"github.com/lanyard-sso/lanyard/client/docfile"
 )
 
 type syncCmd struct {
@@ -44,7 +43,7 @@ func (c syncCmd) Run(ctx context.Context, con console) error {
 func (c syncCmd) watch(ctx context.Context, con console, dev *device.Device) error {
 	var last string
 	refused := 0
-	err := dev.Watch(ctx, c.File, func(report device.Report) {
+	err := watchAnyRoom(ctx, dev, c.File, func(report device.Report) {
 		if now := c.standing(report.Status); now != last && now != "" {
 			last = now
 			con.out.Linef("%s %s", clock(), now)
@@ -61,6 +60,38 @@ func (c syncCmd) watch(ctx context.Context, con console, dev *device.Device) err
 	return refusalError(refused)
 }
 
+// inBentosRoom returns a file if it is live in one of Bento's own rooms, and otherwise nil.
+func inBentosRoom(dev *device.Device, path string) (*docfile.File, error) {
+	file, err := readUnlocked(dev, path)
+	if err != nil {
+		return nil, err
+	}
+	if collab, err := bentopeer.ParseCollab(file.Collab()); errors.Is(err, bentopeer.ErrNoRoom) || collab.Off() {
+		return nil, nil
+	}
+	return file, nil
+}
+
+func syncAnyRoom(ctx context.Context, dev *device.Device, path string) (device.Result, error) {
+	switch file, err := inBentosRoom(dev, path); {
+	case err != nil:
+		return device.Result{}, err
+	case file != nil:
+		return bentopeer.SyncFile(ctx, dev, path, file)
+	}
+	return dev.Sync(ctx, path)
+}
+
+func watchAnyRoom(ctx context.Context, dev *device.Device, path string, report func(device.Report)) error {
+	switch file, err := inBentosRoom(dev, path); {
+	case err != nil:
+		return err
+	case file != nil:
+		return bentopeer.WatchFile(ctx, dev, path, report)
+	}
+	return dev.Watch(ctx, path, report)
+}
+
 func (c syncCmd) standing(status client.Status) string {
 	switch {
 	case status.KeyErr != nil:
@@ -72,8 +103,6 @@ func (c syncCmd) standing(status client.Status) string {
 	}
 	return ""
 }
-
-func clock() string { return time.Now().Format(time.TimeOnly) }
 
 func summary(result device.Result) string {
 	var done []string
@@ -119,57 +148,4 @@ func refusalError(refused int) error {
 		return nil
 	}
 	return exitError{exitRefused, errors.New("the room refused " + count(refused, "edit") + ": ask its owner for a wider grant, then sync the saved copy")}
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
-type peopleCmd struct {
-	fileArg
-	jsonFlag
-}
-
-func (c peopleCmd) Run(ctx context.Context, con console) error {
-	dev, err := c.device()
-	if err != nil {
-		return err
-	}
-	people, err := dev.People(ctx, c.File)
-	if err != nil {
-		return err
-	}
-	if c.JSON {
-		return term.JSON(con.out, orEmpty(people))
-	}
-	// What Lanyard vouches for comes first, where no name can imitate it.
-	rows := [][]string{{"IDENTITY", "STATUS", "ROLE", "LAST EDIT", "NAME", "EMAIL"}}
-	guests := slices.ContainsFunc(people, func(person client.Person) bool { return person.InvitedBy != nil })
-	if guests {
-		rows[0] = slices.Insert(rows[0], 4, "DEVICE", "INVITED BY")
-	}
-	for _, person := range people {
-		identity, status, role := "claimed", "away", person.Role.String()
-		if person.Verified {
-			identity = "verified"
-		}
-		if person.You {
-			status = "you"
-		} else if person.Online {
-			status = "online"
-		}
-		if person.Scoped {
-			role = "scoped " + role
-		}
-		row := []string{identity, status, role, localTime(person.LastEdit)}
-		if guests {
-			row = append(row, device.DeviceID(person), inviterText(person.InvitedBy))
-		}
-		rows = append(rows, append(row, person.Name, person.Email))
-	}
-	con.out.Table(rows)
-	return nil
 }

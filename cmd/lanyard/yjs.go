@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"net/url"
 	"os"
 	"strings"
@@ -18,9 +16,8 @@ import (
 	"github.com/lanyard-sso/lanyard/client/device"
 	"github.com/lanyard-sso/lanyard/client/docfile"
 	"github.com/lanyard-sso/lanyard/crdt/yjs"
-	"github.com/lanyard-sso/lanyard/gateway/idp"
-	"github.com/lanyard-sso/lanyard/internal/atomicfile"
 	"github.com/lanyard-sso/lanyard/internal/term"
+	"github.com/lanyard-sso/lanyard/internal/textfile"
 	"github.com/lanyard-sso/lanyard/replica"
 	"github.com/lanyard-sso/lanyard/wire"
 )
@@ -49,9 +46,7 @@ func (c yjsNewCmd) Run(con console) (err error) {
 	if err := replica.CheckContent(wire.Yjs, content); err != nil {
 		return err
 	}
-	if err = atomicfile.Create(c.File, append(content, '\n'), 0o600); errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("%s exists: choose another name", c.File)
-	}
+	err = writeOutput(c.File, append(content, '\n'))
 	return con.done(err, "Wrote %s. Share it with `lanyard room create %[1]s`.", c.File)
 }
 
@@ -100,36 +95,23 @@ var errNoUpdates = errors.New("it is empty")
 
 // readYjs loads a Yjs file, a binary update or lines of base64 updates. "-" is standard input.
 func readYjs(path string) (*yjs.Doc, error) {
-	in := os.Stdin
-	if path == "-" {
-		path = "standard input"
-	} else {
-		var err error
-		if in, err = os.Open(path); err != nil {
-			return nil, err
-		}
-		defer in.Close()
-	}
-	data, err := io.ReadAll(io.LimitReader(in, yjs.MaxUpdateBytes+1))
-	doc := yjs.New(0)
-	if err == nil {
-		err = applyYjs(doc, data)
-	}
+	data, err := readInput(path, maxInputBytes)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, err
+	}
+	doc := yjs.New(0)
+	if err := applyYjs(doc, data); err != nil {
+		return nil, fmt.Errorf("%s: %w", inputName(path), err)
 	}
 	return doc, nil
 }
 
 func applyYjs(doc *yjs.Doc, data []byte) error {
-	if len(data) > yjs.MaxUpdateBytes {
-		return &wire.SizeError{Size: len(data), Limit: yjs.MaxUpdateBytes}
-	}
 	update, notUpdate := yjs.Decode(data)
 	if notUpdate == nil {
 		return doc.ApplyUpdate(update, nil)
 	}
-	text := idp.DecodeText(data)
+	text := textfile.Decode(data)
 	switch {
 	case text == "":
 		return errNoUpdates

@@ -72,7 +72,7 @@ func place(path string, write func(io.Writer) error, mode fs.FileMode, publish f
 	dir := filepath.Dir(path)
 	temp, err := os.CreateTemp(dir, ".lanyard-*.tmp")
 	if err != nil {
-		return err
+		return &fs.PathError{Op: "create", Path: path, Err: errors.Unwrap(err)} // The temporary name would only puzzle.
 	}
 	err = errors.Join(write(temp), temp.Chmod(mode), temp.Sync(), temp.Close())
 	if err == nil {

@@ -94,13 +94,13 @@ func describe(ctx context.Context, snapshot *sql.Tx, dialect sqldb.Dialect, stor
 const noTimeouts = `SELECT set_config('statement_timeout', '0', true), set_config('idle_in_transaction_session_timeout', '0', true)`
 
 func (s *Summary) writeTable(ctx context.Context, e *encoder, snapshot *sql.Tx, table Table) error {
-	rows, err := table.selectAll(ctx, snapshot)
+	rows, err := table.open(ctx, snapshot)
 	if err != nil {
 		return err
 	}
 	defer rows.Close()
 	for ; ; s.Rows++ {
-		values, err := table.scan(rows)
+		values, err := rows.next()
 		if err != nil {
 			return err
 		}

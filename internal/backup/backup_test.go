@@ -2,16 +2,18 @@ package backup
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"io"
+	"log/slog"
 	"math"
+	"os"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
 
+	"github.com/lanyard-sso/lanyard/certs"
 	"github.com/lanyard-sso/lanyard/internal/config"
 	"github.com/lanyard-sso/lanyard/internal/server"
 	"github.com/lanyard-sso/lanyard/internal/sqldb"
@@ -72,6 +74,9 @@ func fill(t testing.TB, c config.Config) {
 				var places []string
 				for i, column := range table.Columns {
 					values, places = append(values, sample[column.Kind]), append(places, fmt.Sprint("$", i+1))
+					if column.Name == "attributes" {
+						values[i] = "{}" // Indexes read it as JSON.
+					}
 				}
 				must(db.Write.Exec(fmt.Sprintf("INSERT INTO %s (%s) VALUES (%s)", quoted(table.Name), quoted(table.columnNames()...), strings.Join(places, ",")), values...))
 			}
@@ -139,7 +144,7 @@ func put(t testing.TB, c config.Config, file []byte) error {
 	d, header, err := readHeader(bytes.NewReader(file))
 	dir := t.TempDir()
 	if err == nil {
-		_, err = stage(t.Context(), d, header, dir)
+		_, err = stage(t.Context(), d, header, server.Both, dir)
 	}
 	if err != nil {
 		return err
@@ -244,12 +249,7 @@ func decode(file []byte) error {
 		return err
 	}
 	for _, schema := range header.Schemas {
-		for _, table := range schema.Tables {
-			for more := true; more; {
-				values, err := d.row(table)
-				more = values != nil && err == nil
-			}
-		}
+		d.skip(schema)
 	}
 	return d.finish()
 }
@@ -297,22 +297,114 @@ func FuzzDecode(f *testing.F) {
 	})
 }
 
-func BenchmarkEntries(b *testing.B) {
-	c := install(b, sqldb.SQLite)
-	fill(b, c)
-	must(testdb.Open(b, server.RelayStorage(c).Source).Write.Exec(`WITH RECURSIVE n(q) AS (SELECT 2 UNION ALL SELECT q + 1 FROM n WHERE q < 200000)
-		INSERT INTO relay_entries (room, q, t, head, ciphertext, stored, body) SELECT 1, q, q, randomblob(32), q, q, randomblob(400) FROM n`))
-	file := take(b, c)
-	b.Run("backup", func(b *testing.B) {
-		for b.SetBytes(int64(len(file))); b.Loop(); {
-			must(Write(context.Background(), c, "test", io.Discard))
+// grow adds entries and events in bulk. Their keys are as scattered as real ones.
+func grow(t testing.TB, c config.Config, entries, events int) {
+	const numbers = `WITH RECURSIVE n(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i <= $1) `
+	with(t, c, func(db *sqldb.DB, storage server.Storage) {
+		if storage.Part == server.OnlyRelay {
+			must(db.Write.Exec(numbers+`INSERT INTO relay_entries (room, q, t, head, ciphertext, stored, body)
+				SELECT i * 7919 % 500, i, i, zeroblob(32), i, i, zeroblob(300 + i % 200) FROM n`, entries))
+		} else {
+			must(db.Write.Exec(numbers+`INSERT INTO events (seq, at, kind, actor_id, actor, address, person_id, room, reference, detail, hash)
+				SELECT i, i, 'certificate.issued', '', 'someone@corp.example', '192.0.2.1', printf('%022d', i * 7919 % 5000), printf('%044d', i * 104729 % 500), '',
+				printf('%0120d', i), zeroblob(32) FROM n`, events))
 		}
 	})
-	b.Run("restore", func(b *testing.B) {
-		for b.SetBytes(int64(len(file))); b.Loop(); {
-			if err := put(b, install(b, sqldb.SQLite), file); err != nil {
-				b.Fatal(err)
+}
+
+func TestBatchesLoseNoRowAndNoIndex(t *testing.T) {
+	from, to := install(t, sqldb.SQLite), install(t, sqldb.SQLite)
+	fill(t, from)
+	grow(t, from, 2*batchRows+5, batchRows-2)
+	must(testdb.Open(t, server.RelayStorage(from).Source).Write.Exec("UPDATE relay_entries SET body = zeroblob($1) WHERE q = 9", batchBytes))
+	if err := put(t, to, take(t, from)); err != nil || !reflect.DeepEqual(contents(t, to), contents(t, from)) {
+		t.Errorf("the rows differ: %v", err)
+	}
+	for _, part := range bothParts {
+		definitions := func(c config.Config) []string {
+			return must(texts(t.Context(), testdb.Open(t, storageOf(c, part).Source).Read, "SELECT sql FROM sqlite_schema WHERE sql IS NOT NULL ORDER BY 1"))
+		}
+		if got, want := definitions(to), definitions(from); !slices.Equal(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestAnUnfinishedFileIsNotPublished(t *testing.T) {
+	staged, to := install(t, sqldb.SQLite), install(t, sqldb.SQLite)
+	fill(t, staged)
+	must(testdb.Open(t, server.GatewayStorage(staged).Source).Write.Exec("DELETE FROM api_tokens")) // It stays in the log.
+	if err := publish(t.Context(), to, staged.Data, bothParts); err == nil || !server.RelayStorage(to).Absent() {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAServerThatStartsDuringARestoreStopsIt(t *testing.T) {
+	from, to := install(t, sqldb.SQLite), install(t, sqldb.Postgres)
+	fill(t, from)
+	to.Relay.OpenRooms = true
+	must(0, to.Finish(to.Data))
+	defer must(server.Open(t.Context(), to, server.OnlyRelay, slog.New(slog.DiscardHandler))).Close()
+	if err := put(t, to, take(t, from)); err == nil || !strings.Contains(err.Error(), "a server is running") || len(contents(t, to)["relay_entries"]) > 0 {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestARelayIsRestoredWithItsOwnersLaterRevocations(t *testing.T) {
+	root := must(certs.GenerateKey()).Key.String()
+	for _, dialect := range []sqldb.Dialect{sqldb.SQLite, sqldb.Postgres} {
+		c := install(t, dialect)
+		revoke := func(statement string) {
+			with(t, c, func(db *sqldb.DB, storage server.Storage) {
+				if storage.Part == server.OnlyRelay {
+					must(db.Write.Exec(statement))
+				}
+			})
+		}
+		revoke("INSERT INTO relay_revocations VALUES ('room', 'early', 1)")
+		file := take(t, c)
+		revoke("UPDATE relay_revocations SET until = 2")
+		revoke("INSERT INTO relay_revocations VALUES ('room', 'late', 3), ('" + root + "', 'a rotated room', 4)")
+		abandoned := must(os.MkdirTemp(c.Data, stagingPattern))
+		must(Restore(t.Context(), c, bytes.NewReader(file), Options{Force: true, Only: server.OnlyRelay}))
+		db := testdb.Open(t, server.RelayStorage(c).Source)
+		if got := must(texts(t.Context(), db.Read, "SELECT name || until FROM relay_revocations ORDER BY 1")); !slices.Equal(got, []string{"early2", "late3"}) {
+			t.Errorf("%s: got %q", dialect, got)
+		}
+		if _, err := os.Stat(abandoned); err == nil && dialect == sqldb.SQLite {
+			t.Error("a killed restore's copy is still there")
+		}
+	}
+}
+
+func TestARelayAloneStagesNoPeople(t *testing.T) {
+	from, dir := install(t, sqldb.SQLite), t.TempDir()
+	fill(t, from)
+	d, header, _ := readHeader(bytes.NewReader(take(t, from)))
+	if must(stage(t.Context(), d, header, server.OnlyRelay, dir)) == 0 || !stagedAt(dir, server.OnlyGateway).Absent() {
+		t.Error("the relay is missing, or the gateway is there")
+	}
+}
+
+func BenchmarkInstallation(b *testing.B) {
+	for _, rows := range []int{50_000, 500_000} {
+		b.Run(fmt.Sprint(rows, " entries and events"), func(b *testing.B) {
+			c := install(b, sqldb.SQLite)
+			fill(b, c)
+			grow(b, c, rows, rows)
+			file := take(b, c)
+			b.Run("backup", func(b *testing.B) {
+				for b.SetBytes(int64(len(file))); b.Loop(); {
+					must(Write(b.Context(), c, "test", io.Discard))
+				}
+			})
+			for _, dialect := range []sqldb.Dialect{sqldb.SQLite, sqldb.Postgres} {
+				b.Run("restore to "+string(dialect), func(b *testing.B) {
+					for b.SetBytes(int64(len(file))); b.Loop(); {
+						must(0, put(b, install(b, dialect), file))
+					}
+				})
 			}
-		}
-	})
+		})
+	}
 }

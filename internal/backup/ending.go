@@ -6,15 +6,12 @@ import (
 	"fmt"
 	"time"
 
-	"gorm.io/gorm/clause"
-
 	"github.com/lanyard-sso/lanyard/certs"
 	"github.com/lanyard-sso/lanyard/gateway/events"
 	"github.com/lanyard-sso/lanyard/gateway/keys"
 	"github.com/lanyard-sso/lanyard/gateway/store"
 	"github.com/lanyard-sso/lanyard/internal/config"
 	"github.com/lanyard-sso/lanyard/internal/server"
-	"github.com/lanyard-sso/lanyard/internal/sqldb"
 )
 
 const eventRestored events.Kind = "backup.restored"
@@ -108,45 +105,4 @@ func (e *Ended) replaceIssuers(tx *store.Tx, g server.Gateway, options Options) 
 		return err
 	}
 	return g.Revocations.List(tx, certs.IssuersBeforeName(issuer.NotBefore), issuer.Expires)
-}
-
-// offboardedIn returns those whom an admin has offboarded in the database that is about
-// to be overwritten. One that is lost, damaged or another organisation's names nobody.
-func offboardedIn(ctx context.Context, old server.Storage, root certs.PublicKey) []store.Person {
-	if old.Absent() {
-		return nil
-	}
-	db, err := sqldb.Open(ctx, old.Source)
-	if err != nil {
-		return nil
-	}
-	defer db.Close()
-	people, _ := store.All[store.Person](db.GormRead.WithContext(ctx).
-		Where("offboarded <> 0 AND EXISTS (SELECT 1 FROM signing_keys WHERE root AND public = ?)", root.String()))
-	return people
-}
-
-func (e *Ended) keepOut(tx *store.Tx, g server.Gateway, actor events.Actor, leavers []store.Person) error {
-	for _, person := range leavers {
-		since := person.Offboarded
-		// Someone who joined after the backup has no row yet, and no SCIM account.
-		person.Offboarded, person.Provisioned, person.Deactivated = 0, false, false
-		if err := tx.DB.Clauses(clause.OnConflict{DoNothing: true}).Create(&person).Error; err != nil {
-			return err
-		}
-		marked := tx.DB.Exec("UPDATE people SET offboarded = ? WHERE offboarded = 0 AND (id = ? OR provider = ? AND subject = ? AND subject <> '')",
-			since, person.ID, person.Provider, person.Subject)
-		if marked.Error != nil {
-			return marked.Error
-		}
-		if marked.RowsAffected == 0 {
-			continue
-		}
-		e.Offboarded = append(e.Offboarded, person.Label())
-		entry := events.Entry{Kind: events.Offboarded, PersonID: person.ID, Detail: events.Detail{"person": person.Label(), "logins": "0", "certificates": "0"}}
-		if err := g.Events.Record(tx, actor, entry); err != nil {
-			return err
-		}
-	}
-	return nil
 }

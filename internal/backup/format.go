@@ -62,7 +62,7 @@ func (e *encoder) bytes(data []byte) {
 	_, _ = e.buffer.Write(data)
 }
 
-// row takes the values that Table.scan gives.
+// row takes the values that a cursor gives.
 func (e *encoder) row(values []any) error {
 	err := e.buffer.WriteByte(markRow)
 	for _, value := range values {
@@ -102,16 +102,20 @@ func (e *encoder) finish() error {
 	return err
 }
 
-// decoder hashes what it has read. After an error it reads zeros, and keeps the error.
+// decoder hashes what it has read, which cannot fail. After an error it reads zeros, and keeps the error.
 type decoder struct {
-	in  *bufio.Reader
-	sum hash.Hash
-	err error
-	one [1]byte
+	in *bufio.Reader
+	// seen gathers small reads for sum.
+	seen *bufio.Writer
+	sum  hash.Hash
+	// taken counts the bytes of texts and of binary values.
+	taken int64
+	err   error
 }
 
 func newDecoder(in io.Reader) (d *decoder, header Header, err error) {
 	d = &decoder{in: bufio.NewReaderSize(in, bufferBytes), sum: sha256.New()}
+	d.seen = bufio.NewWriter(d.sum)
 	if string(d.take(int64(len(magic)))) != magic {
 		if d.err != nil && !errors.Is(d.err, errDamaged) {
 			return nil, header, d.err
@@ -136,26 +140,28 @@ func (d *decoder) fail(err error) {
 	}
 }
 
-func (d *decoder) fill(data []byte) {
+func (d *decoder) take(n int64) []byte {
+	data := make([]byte, n)
 	if d.err == nil {
 		_, err := io.ReadFull(d.in, data)
 		d.fail(err)
-		d.sum.Write(data)
+		_, _ = d.seen.Write(data)
+		d.taken += n
 	}
 	if d.err != nil {
 		clear(data)
 	}
-}
-
-func (d *decoder) take(n int64) []byte {
-	data := make([]byte, n)
-	d.fill(data)
 	return data
 }
 
-func (d *decoder) ReadByte() (byte, error) {
-	d.fill(d.one[:])
-	return d.one[0], d.err
+func (d *decoder) ReadByte() (b byte, err error) {
+	if d.err == nil {
+		if b, err = d.in.ReadByte(); err != nil {
+			d.fail(err)
+		}
+		_ = d.seen.WriteByte(b)
+	}
+	return b, d.err
 }
 
 func (d *decoder) number() int64 {
@@ -176,16 +182,17 @@ func (d *decoder) bytes(limit int64) []byte {
 	return d.take(n)
 }
 
-// row returns a table's next row, or nil after its last.
-func (d *decoder) row(table Table) ([]any, error) {
+// appendRow adds the values of a table's next row. It returns false after the last, or an error.
+func (d *decoder) appendRow(values []any, table Table) ([]any, bool) {
 	if mark, _ := d.ReadByte(); mark != markRow {
 		if mark != markEnd {
 			d.fail(errDamaged)
 		}
-		return nil, d.err
+		return values, false
 	}
-	values := make([]any, len(table.Columns))
-	for i, column := range table.Columns {
+	for _, column := range table.Columns {
+		i := len(values)
+		values = append(values, nil)
 		if d.number() == markNull {
 			continue
 		}
@@ -200,10 +207,21 @@ func (d *decoder) row(table Table) ([]any, error) {
 			values[i] = d.bytes(maxValueBytes)
 		}
 	}
-	return values, d.err
+	return values, d.err == nil
+}
+
+// skip reads past a part's tables.
+func (d *decoder) skip(schema Schema) {
+	for _, table := range schema.Tables {
+		var row []any
+		for more := true; more; {
+			row, more = d.appendRow(row[:0], table)
+		}
+	}
 }
 
 func (d *decoder) finish() error {
+	_ = d.seen.Flush()
 	want := d.sum.Sum(nil)
 	if !bytes.Equal(d.take(sha256.Size), want) {
 		d.fail(errDamaged)

@@ -21,6 +21,13 @@ func publish(ctx context.Context, c config.Config, dir string, parts []server.Pa
 		return publishToPostgres(ctx, c, dir, parts)
 	}
 	for _, part := range parts {
+		// A full disk can keep SQLite from folding its log into the file. The file alone
+		// would then lack the last commit, which is the one that ends all access.
+		if _, err := os.Stat(stagedAt(dir, part).Source + "-wal"); !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("the %s's new database could not be completed: free some space in %s\nNothing was changed", part, c.Data)
+		}
+	}
+	for _, part := range parts {
 		target := storageOf(c, part).Source
 		// SQLite would apply the old file's log to the new file.
 		for _, suffix := range []string{"-wal", "-shm", "-journal"} {
@@ -60,6 +67,14 @@ func publishToPostgres(ctx context.Context, c config.Config, dir string, parts [
 		for i := 0; i < len(parts) && err == nil; i++ {
 			err = copyPart(ctx, tx, stagedAt(dir, parts[i]))
 		}
+		if err != nil {
+			return err
+		}
+		// A server that has started since the first look would go on with what it has read.
+		release, err := server.Exclude(ctx, c)
+		if err == nil {
+			release()
+		}
 		return err
 	})
 }
@@ -91,13 +106,12 @@ func copyPart(ctx context.Context, tx pgx.Tx, staged server.Storage) error {
 }
 
 func copyTable(ctx context.Context, tx pgx.Tx, from *sqldb.DB, table Table) error {
-	rows, err := table.selectAll(ctx, from.Read) //nolint:rowserrcheck // scan returns it
+	rows, err := table.open(ctx, from.Read)
 	if err != nil {
 		return err
 	}
 	defer rows.Close()
-	next := pgx.CopyFromFunc(func() ([]any, error) { return table.scan(rows) })
-	if _, err := tx.CopyFrom(ctx, pgx.Identifier{table.Name}, table.columnNames(), next); err != nil {
+	if _, err := tx.CopyFrom(ctx, pgx.Identifier{table.Name}, table.columnNames(), pgx.CopyFromFunc(rows.next)); err != nil {
 		return err
 	}
 	// A column that numbers its own rows must go on after the restored ones. A rollback

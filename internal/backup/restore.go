@@ -6,7 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
+	"path/filepath"
+	"slices"
 
 	"github.com/lanyard-sso/lanyard/gateway/events"
 	"github.com/lanyard-sso/lanyard/internal/config"
@@ -43,7 +46,7 @@ func Restore(ctx context.Context, c config.Config, in io.Reader, options Options
 	}
 	r.Header = header
 	for _, schema := range header.Schemas {
-		if options.Only == "" || options.Only == schema.Part {
+		if options.Only.Has(schema.Part) {
 			r.Parts = append(r.Parts, schema.Part)
 		}
 	}
@@ -61,10 +64,14 @@ func Restore(ctx context.Context, c config.Config, in io.Reader, options Options
 			return r, err
 		}
 		defer release()
+		removeAbandoned(c, dir)
 	}
 
-	r.Rows, err = stage(ctx, d, header, dir)
-	if err == nil && header.Holds(server.OnlyGateway) && options.Only != server.OnlyRelay {
+	r.Rows, err = stage(ctx, d, header, options.Only, dir)
+	if err == nil && slices.Contains(r.Parts, server.OnlyRelay) {
+		err = keepRevocations(ctx, server.RelayStorage(c), stagedAt(dir, server.OnlyRelay))
+	}
+	if err == nil && slices.Contains(r.Parts, server.OnlyGateway) {
 		r.Ended, err = endAccess(ctx, c, stagedAt(dir, server.OnlyGateway), header, options)
 	}
 	if err != nil {
@@ -79,12 +86,28 @@ func Restore(ctx context.Context, c config.Config, in io.Reader, options Options
 // stagingFolder is inside the data folder if its files are to be renamed into place.
 func stagingFolder(c config.Config, options Options) (string, error) {
 	if c.Database != "" || options.Check {
-		return os.MkdirTemp("", "lanyard-restore-")
+		return os.MkdirTemp("", stagingPattern)
 	}
 	if err := os.MkdirAll(c.Data, 0o700); err != nil {
 		return "", err
 	}
-	return os.MkdirTemp(c.Data, "restore-")
+	return os.MkdirTemp(c.Data, stagingPattern)
+}
+
+const stagingPattern = ".lanyard-restore-*"
+
+// removeAbandoned erases the copy that a killed restore has left in the data folder.
+// The caller holds that folder's locks.
+func removeAbandoned(c config.Config, own string) {
+	if c.Database != "" {
+		return
+	}
+	left, _ := fs.Glob(os.DirFS(c.Data), stagingPattern)
+	for _, name := range left {
+		if name != filepath.Base(own) {
+			_ = os.RemoveAll(filepath.Join(c.Data, name)) // At worst it stays.
+		}
+	}
 }
 
 func claim(ctx context.Context, c config.Config, parts []server.Part, force bool) (release func(), err error) {

@@ -100,7 +100,7 @@ func (s *Schema) add(ctx context.Context, db *sql.DB, name string, seen map[stri
 	return err
 }
 
-func texts(ctx context.Context, db *sql.DB, query string, args ...any) (all []string, err error) {
+func texts(ctx context.Context, db querier, query string, args ...any) (all []string, err error) {
 	rows, err := db.QueryContext(ctx, query, args...)
 	if err != nil {
 		return nil, err
@@ -129,49 +129,3 @@ func (t Table) columnNames() (names []string) {
 
 // quoted lists names that come from the migrations, never from a backup.
 func quoted(names ...string) string { return `"` + strings.Join(names, `", "`) + `"` }
-
-type querier interface {
-	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
-}
-
-func (t Table) selectAll(ctx context.Context, from querier) (*sql.Rows, error) {
-	return from.QueryContext(ctx, "SELECT "+quoted(t.columnNames()...)+" FROM "+quoted(t.Name))
-}
-
-// scan returns the next row, or nil after the last. Each value is nil, or else the
-// int64, bool, string or []byte of its column's kind, whichever database it is from.
-func (t Table) scan(rows *sql.Rows) ([]any, error) {
-	if !rows.Next() {
-		return nil, rows.Err()
-	}
-	values, cells := make([]any, len(t.Columns)), make([]any, len(t.Columns))
-	for i, column := range t.Columns {
-		switch column.Kind {
-		case kindInteger:
-			cells[i] = cell[int64]{&values[i]}
-		case kindBoolean:
-			cells[i] = cell[bool]{&values[i]}
-		case kindText:
-			cells[i] = cell[string]{&values[i]}
-		case kindBytes:
-			cells[i] = cell[[]byte]{&values[i]}
-		}
-	}
-	return values, rows.Scan(cells...)
-}
-
-type cell[T any] struct{ into *any }
-
-func (c cell[T]) Scan(source any) error {
-	if data, ok := source.([]byte); ok && len(data) > maxValueBytes {
-		return fmt.Errorf("a value is larger than %d MiB", maxValueBytes>>20)
-	} else if ok && data == nil {
-		source = []byte{} // Drivers store a nil slice as NULL.
-	}
-	var value sql.Null[T]
-	err := value.Scan(source)
-	if value.Valid {
-		*c.into = value.V
-	}
-	return err
-}

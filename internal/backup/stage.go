@@ -41,10 +41,14 @@ func readHeader(in io.Reader) (*decoder, Header, error) {
 	return d, header, nil
 }
 
-// stage loads a backup into dir, under every constraint of the schema that it was
-// taken at, checks its checksum, and migrates it to this release's schema.
-func stage(ctx context.Context, d *decoder, header Header, dir string) (rows int64, err error) {
+// stage loads parts of a backup into dir, under every constraint of the schema that it
+// was taken at, checks its checksum, and migrates them to this release's schema.
+func stage(ctx context.Context, d *decoder, header Header, only server.Part, dir string) (rows int64, err error) {
 	for _, schema := range header.Schemas {
+		if !only.Has(schema.Part) {
+			d.skip(schema) // A relay's machine must not get the gateway's people on its disk.
+			continue
+		}
 		storage := stagedAt(dir, schema.Part)
 		db, err := sqldb.Open(ctx, storage.Source)
 		if err != nil {
@@ -64,6 +68,10 @@ func stage(ctx context.Context, d *decoder, header Header, dir string) (rows int
 }
 
 func load(ctx context.Context, d *decoder, db *sql.DB, storage server.Storage, claimed Schema) (rows int64, err error) {
+	// The file is thrown away after a failure, and a write-ahead log would hold the load a second time.
+	if _, err := db.ExecContext(ctx, fmt.Sprintf("PRAGMA journal_mode = MEMORY; PRAGMA cache_size = -%d", stagingCacheKiB)); err != nil {
+		return 0, err
+	}
 	schema, err := createSchema(ctx, db, storage, claimed.Version)
 	if err != nil {
 		return 0, err
@@ -71,43 +79,69 @@ func load(ctx context.Context, d *decoder, db *sql.DB, storage server.Storage, c
 	if !slices.EqualFunc(schema.Tables, claimed.Tables, Table.equal) {
 		return 0, fmt.Errorf("its tables are not those of version %d: %w", claimed.Version, errDamaged)
 	}
-	// A write-ahead log would hold the whole load a second time.
-	if _, err := db.ExecContext(ctx, "PRAGMA journal_mode = DELETE"); err != nil {
-		return 0, err
-	}
 	tx, err := db.BeginTx(ctx, nil)
 	if err != nil {
 		return 0, err
 	}
 	defer tx.Rollback() //nolint:errcheck // it fails after a commit, and otherwise adds nothing to the first error
 	for _, table := range schema.Tables {
-		loaded, err := loadTable(ctx, d, tx, table)
+		err := withoutIndexes(ctx, tx, table, func() error {
+			loaded, err := loadTable(ctx, d, tx, table)
+			rows += loaded
+			return err
+		})
 		if err != nil {
 			return 0, fmt.Errorf("read %s from the backup: %w", table.Name, err)
 		}
-		rows += loaded
 	}
 	return rows, tx.Commit()
 }
 
-func loadTable(ctx context.Context, d *decoder, tx *sql.Tx, table Table) (rows int64, err error) {
-	if _, err := tx.ExecContext(ctx, "DELETE FROM "+quoted(table.Name)); err != nil { // A migration may have added rows.
-		return 0, err
+// withoutIndexes empties a table, which a migration may have put rows in, and makes its
+// indexes after fill. Sorting once is far cheaper than a search for each row.
+func withoutIndexes(ctx context.Context, tx *sql.Tx, table Table, fill func() error) error {
+	const indexes = ` FROM sqlite_schema WHERE type = 'index' AND tbl_name = $1 AND sql IS NOT NULL`
+	drops, dropErr := texts(ctx, tx, `SELECT 'DROP INDEX "' || name || '"'`+indexes, table.Name)
+	creates, createErr := texts(ctx, tx, `SELECT sql`+indexes, table.Name)
+	err := errors.Join(dropErr, createErr)
+	run := func(statements []string) {
+		for i := 0; i < len(statements) && err == nil; i++ {
+			_, err = tx.ExecContext(ctx, statements[i])
+		}
 	}
-	insert, err := tx.PrepareContext(ctx, fmt.Sprintf("INSERT INTO %s (%s) VALUES (?%s)",
-		quoted(table.Name), quoted(table.columnNames()...), strings.Repeat(", ?", len(table.Columns)-1)))
+	if run(append(drops, "DELETE FROM "+quoted(table.Name))); err == nil {
+		err = fill()
+	}
+	run(creates)
+	return err
+}
+
+func loadTable(ctx context.Context, d *decoder, tx *sql.Tx, table Table) (rows int64, err error) {
+	width := len(table.Columns)
+	row := "(?" + strings.Repeat(", ?", width-1) + ")"
+	insertOne := fmt.Sprintf("INSERT INTO %s (%s) VALUES %s", quoted(table.Name), quoted(table.columnNames()...), row)
+	insertBatch, err := tx.PrepareContext(ctx, insertOne+strings.Repeat(", "+row, batchRows-1))
 	if err != nil {
 		return 0, err
 	}
-	defer insert.Close()
-	for ; ; rows++ {
-		values, err := d.row(table)
-		if values == nil || err != nil {
-			return rows, err
+	defer insertBatch.Close()
+	ctx = context.WithoutCancel(ctx) // The transaction watches it already.
+	var values []any
+	for more := true; more; rows += int64(len(values) / width) {
+		values = values[:0]
+		for start := d.taken; more && len(values) < batchRows*width && d.taken-start < batchBytes; {
+			values, more = d.appendRow(values, table)
 		}
-		// The transaction watches ctx already.
-		if _, err := insert.Exec(values...); err != nil {
-			return rows, err
+		if err = d.err; err == nil && len(values) == batchRows*width {
+			_, err = insertBatch.ExecContext(ctx, values...)
+		} else {
+			for i := 0; i < len(values) && err == nil; i += width {
+				_, err = tx.ExecContext(ctx, insertOne, values[i:i+width]...)
+			}
+		}
+		if err != nil {
+			return 0, err
 		}
 	}
+	return rows, nil
 }

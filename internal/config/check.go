@@ -125,6 +125,9 @@ func (n *Network) UnmarshalText(text []byte) error {
 	if err != nil {
 		return fmt.Errorf("%.64q is not an IP address, or a range such as 10.0.0.0/8", text)
 	}
+	if prefix.Bits() == 0 {
+		return fmt.Errorf("%s would believe every client about its own address: list only your proxies", prefix)
+	}
 	*n = Network(prefix)
 	return nil
 }

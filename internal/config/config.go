@@ -4,20 +4,18 @@ package config
 
 import (
 	"cmp"
+	"crypto/tls"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"reflect"
-	"strings"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/lanyard-sso/lanyard/certs"
 	"github.com/lanyard-sso/lanyard/gateway/idp"
 	"github.com/lanyard-sso/lanyard/gateway/policy"
+	"github.com/lanyard-sso/lanyard/internal/textfile"
 )
 
 // Config is the server's settings. A new field with a `yaml` tag is a new key,
@@ -62,6 +60,16 @@ type Config struct {
 type TLS struct {
 	CertFile string `yaml:"cert_file"`
 	KeyFile  string `yaml:"key_file"`
+}
+
+// Load reads the certificate chain and its key.
+func (t TLS) Load() (tls.Certificate, error) {
+	chain, chainErr := textfile.Read(t.CertFile)
+	key, keyErr := textfile.Read(t.KeyFile)
+	if err := errors.Join(chainErr, keyErr); err != nil {
+		return tls.Certificate{}, err
+	}
+	return tls.X509KeyPair([]byte(chain), []byte(key))
 }
 
 // Certificates times what the gateway signs.
@@ -142,7 +150,7 @@ func (l Log) Logger(w io.Writer) *slog.Logger {
 func Load(path string, environ []string) (Config, error) {
 	var c Config
 	if path != "" {
-		text, err := readText(path)
+		text, err := textfile.ReadExact(path)
 		if err != nil {
 			return Config{}, fmt.Errorf("read the configuration: %w", err)
 		}
@@ -193,11 +201,11 @@ func (c *Config) readFiles(dir string) (err error) {
 		if *secret.value != "" {
 			return fmt.Errorf("set %s or %[1]s_file, not both", secret.key)
 		}
-		text, err := readText(secret.file)
+		text, err := textfile.Read(secret.file)
 		if err != nil {
 			return fmt.Errorf("%s_file: %w", secret.key, err)
 		}
-		if *secret.value = strings.TrimSpace(text); *secret.value == "" {
+		if *secret.value = text; *secret.value == "" {
 			return fmt.Errorf("%s_file: %s is empty", secret.key, secret.file)
 		}
 	}
@@ -207,17 +215,4 @@ func (c *Config) readFiles(dir string) (err error) {
 		}
 	}
 	return nil
-}
-
-func readText(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileBytes+1))
-	if len(data) > maxFileBytes {
-		return "", fmt.Errorf("%s is larger than %d MiB", path, maxFileBytes>>20)
-	}
-	return string(data), err
 }

@@ -95,6 +95,7 @@ func TestTheEnvironmentAloneIsEnough(t *testing.T) {
 		// None of these is a setting.
 		"LANYARD_HOME=/home", "LANYARD_GATEWAY=x", "LANYARD_CONFIG=x", "LANYARD_PASSWORD_FILE=x", "LANYARD_DATABASE=",
 		"LANYARD_PORT=tcp://10.0.0.1:80", "LANYARD_SERVICE_HOST=10.0.0.1", "LANYARD_RELAY_PORT=tcp://10.0.0.2:80",
+		"LANYARD_RELAY_PORT_80_TCP_ADDR=10.0.0.2", "LANYARD_RELAY_SERVICE_PORT_HTTP=80", "LANYARD_NAME=Pat",
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -142,6 +143,10 @@ func TestMistakes(t *testing.T) {
 		{text: "url: https://lanyard.example\nlisten: :8400", want: "trusted_proxies"},
 		{text: "url: https://lanyard.example\ntls: {cert_file: a}", want: "both tls.cert_file and tls.key_file"},
 		{text: "trusted_proxies: [proxy.example]", want: "not an IP address"},
+		{text: "trusted_proxies: [0.0.0.0/0]", want: "only your proxies"},
+		{text: smallest, variable: "LANYARD_DATABASE_URL=s3cret", want: "did you mean LANYARD_DATABASE?"},
+		{text: smallest, variable: "LANYARD_OPEN_ROOMS=true", want: "did you mean LANYARD_RELAY_OPEN_ROOMS?"},
+		{text: smallest, variable: "LANYARD_PORT=8400", want: "LANYARD_PORT: unknown variable"},
 		{text: "database: postgres://u:s3cret@db.example/x", want: "master_key_file"},
 		{text: "database: mysql://u:s3cret@db.example/x", want: "postgres://"},
 		{text: "master_key: s3cret", want: "openssl rand"},
@@ -151,7 +156,7 @@ func TestMistakes(t *testing.T) {
 		{text: "rate_limits: {login: 1.5}", want: "whole number"},
 		{text: "rate_limits: {login: -1}", want: "whole number"},
 		{text: "log: {level: loud}", want: "log.level"},
-		{text: strings.Repeat("#", maxFileBytes+1), want: "larger than"},
+		{text: strings.Repeat("#", 4<<20+1), want: "larger than"},
 		{text: smallest, variable: "LANYARD_DATABSE=s3cret", want: "did you mean LANYARD_DATABASE?"},
 		{text: smallest, variable: "LANYARD_PROVIDERS_CORP_SCIM_TOKN=s3cret", want: "did you mean LANYARD_PROVIDERS_CORP_SCIM_TOKEN?"},
 		{text: smallest, variable: "LANYARD_PROVIDERS_CROP_OIDC_CLIENT_SECRET=s3cret", want: `provider "crop"`},

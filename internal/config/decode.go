@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/lanyard-sso/lanyard/internal/spelling"
 )
 
 // decodeText reads YAML into a setting, or into a whole Config if path is empty.
@@ -115,7 +117,7 @@ func advise(key string, in reflect.Type) string {
 	for _, s := range settingsOf(in) {
 		keys = append(keys, s.key)
 	}
-	meant := nearest(key, append(keys, paths(in)...))
+	meant := spelling.Nearest(key, append(keys, paths(in)...))
 	if parent, child, nested := strings.Cut(meant, "."); nested {
 		return fmt.Sprintf("did you mean %q, indented under %q?", child, parent)
 	}

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/lanyard-sso/lanyard/gateway/idp"
+	"github.com/lanyard-sso/lanyard/internal/spelling"
 )
 
 const (
@@ -28,7 +30,7 @@ func (c *Config) applyEnv(environ []string) error {
 	set := map[string]string{}
 	var names []string
 	for _, pair := range environ {
-		if name, value, _ := strings.Cut(pair, "="); strings.HasPrefix(name, envPrefix) && strings.TrimSpace(value) != "" {
+		if name, value, _ := strings.Cut(pair, "="); strings.HasPrefix(name, envPrefix) && strings.TrimSpace(value) != "" && !serviceLink.MatchString(pair) {
 			set[name], names = value, append(names, name)
 		}
 	}
@@ -50,7 +52,24 @@ func (c *Config) applyEnv(environ []string) error {
 }
 
 // serviceLink matches what Kubernetes sets for a service such as lanyard-relay.
-var serviceLink = regexp.MustCompile(`_(PORT|SERVICE_HOST)(_|$)`)
+var serviceLink = regexp.MustCompile(`^\w*_(SERVICE_HOST=|SERVICE_PORT|PORT=\w+://|PORT_\d+_)`)
+
+// commandVariables are read by commands, and are not settings.
+var commandVariables = []string{"CONFIG", "GATEWAY", "HOME", "NAME", "PASSWORD_FILE"}
+
+// CheckVariables refuses a misspelling of a variable that commands read. Unlike Load, it
+// lets a user's scripts keep other names that start with LANYARD_.
+func CheckVariables(environ []string) error {
+	for _, pair := range environ {
+		name, value, _ := strings.Cut(pair, "=")
+		if rest, ours := strings.CutPrefix(name, envPrefix); ours && value != "" {
+			if meant := spelling.Nearest(rest, commandVariables); meant != "" && meant != rest {
+				return fmt.Errorf("%s: %w", name, unknownVariable(meant))
+			}
+		}
+	}
+	return nil
+}
 
 // locate finds the struct and the key that a variable sets. The key is empty for
 // a variable that is no setting.
@@ -58,17 +77,37 @@ func (c *Config) locate(name string) (reflect.Value, string, error) {
 	if rest, ok := strings.CutPrefix(name, providerEnvPrefix); ok {
 		return c.locateInProvider(rest)
 	}
-	var known []string
+	known := slices.Clone(commandVariables)
 	for _, path := range paths(reflect.TypeFor[Config]()) {
 		if envPrefix+envName(path) == name {
 			return reflect.ValueOf(c), path, nil
 		}
 		known = append(known, envName(path))
 	}
-	if meant := nearest(strings.TrimPrefix(name, envPrefix), known); meant != "" && !serviceLink.MatchString(name) {
-		return reflect.Value{}, "", fmt.Errorf("unknown variable: did you mean %s%s?", envPrefix, meant)
+	rest := strings.TrimPrefix(name, envPrefix)
+	if slices.Contains(commandVariables, rest) {
+		return reflect.Value{}, "", nil
 	}
-	return reflect.Value{}, "", nil
+	if meant := cmp.Or(spelling.Nearest(rest, known), sharingMostWords(rest, known)); meant != "" {
+		return reflect.Value{}, "", unknownVariable(meant)
+	}
+	return reflect.Value{}, "", errors.New("unknown variable: docs/configuration.md lists the settings, and no other name may start with " + envPrefix)
+}
+
+func unknownVariable(meant string) error {
+	return fmt.Errorf("unknown variable: did you mean %s%s?", envPrefix, meant)
+}
+
+// sharingMostWords finds DATABASE for DATABASE_URL, and RELAY_MAX_SOCKETS for MAX_SOCKETS.
+func sharingMostWords(name string, known []string) (best string) {
+	gap := func(other string) int { return max(len(other)-len(name), len(name)-len(other)) }
+	for _, candidate := range known {
+		shared := strings.HasPrefix(name, candidate+"_") || strings.HasSuffix(candidate, "_"+name) || strings.HasPrefix(candidate, name+"_")
+		if shared && (best == "" || gap(candidate) < gap(best)) {
+			best = candidate
+		}
+	}
+	return best
 }
 
 // locateInProvider reads NAME_KEY, and adds the provider NAME if there is none.
@@ -88,7 +127,7 @@ func (c *Config) locateInProvider(rest string) (reflect.Value, string, error) {
 		return reflect.ValueOf(&c.Providers[i]), key, nil
 	}
 	name, key, _ := strings.Cut(rest, "_")
-	if meant := nearest(key, keys); meant != "" {
+	if meant := spelling.Nearest(key, keys); meant != "" {
 		return reflect.Value{}, "", fmt.Errorf("unknown variable: did you mean %s%s_%s?", providerEnvPrefix, name, envName(meant))
 	}
 	return reflect.Value{}, "", fmt.Errorf("unknown variable: a provider's are named like %sCORP_OIDC_CLIENT_ID", providerEnvPrefix)

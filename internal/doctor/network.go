@@ -3,7 +3,6 @@ package doctor
 import (
 	"context"
 	"crypto/rand"
-	"crypto/tls"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -32,7 +31,7 @@ func (e *exam) checkTLS() {
 		}
 		return
 	}
-	pair, err := tls.LoadX509KeyPair(c.TLS.CertFile, c.TLS.KeyFile)
+	pair, err := c.TLS.Load()
 	if err == nil {
 		err = pair.Leaf.VerifyHostname(public.Hostname())
 	}

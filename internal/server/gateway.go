@@ -16,7 +16,6 @@ import (
 	"github.com/lanyard-sso/lanyard/gateway"
 	"github.com/lanyard-sso/lanyard/gateway/api"
 	"github.com/lanyard-sso/lanyard/gateway/ratelimit"
-	"github.com/lanyard-sso/lanyard/gateway/scim"
 	"github.com/lanyard-sso/lanyard/internal/config"
 	"github.com/lanyard-sso/lanyard/internal/outbound"
 	"github.com/lanyard-sso/lanyard/internal/sqldb"
@@ -31,12 +30,22 @@ func (g Gateway) Close() error {
 	return g.Config.DB.Close()
 }
 
-// OpenGateway opens an existing installation for a command, beside any running server.
+// ErrNoInstallation means that the settings lead to no database that a server has made.
+var ErrNoInstallation = errors.New("there is no installation here: give --config the file that `lanyard serve` runs with")
+
+// OpenGateway opens an installation for a command, beside any running server. It makes
+// and migrates no table, since that server may be of an older release.
 func OpenGateway(ctx context.Context, c config.Config) (Gateway, error) {
-	if c.Database == "" && !exists(gatewaySource(c)) {
-		return Gateway{}, fmt.Errorf("there is no installation in %s: give --config the file that `lanyard serve` runs with", c.Data)
+	storage := GatewayStorage(c)
+	switch version, err := storage.Installed(ctx); {
+	case err != nil:
+		return Gateway{}, fmt.Errorf("the gateway's database: %w", err)
+	case version == 0:
+		return Gateway{}, ErrNoInstallation
+	case version < storage.Latest():
+		return Gateway{}, errors.New("the database is an older release's: use that release, or take a backup and start `lanyard serve` of this one, which migrates it")
 	}
-	return OpenGatewayAt(ctx, c, gatewaySource(c))
+	return OpenGatewayAt(ctx, c, storage.Source)
 }
 
 // OpenGatewayAt is OpenGateway on another database, such as one that is being restored.
@@ -87,10 +96,6 @@ func (s *Server) startGateway(ctx context.Context) error {
 	if err := s.applyRetention(ctx); err != nil {
 		return err
 	}
-	s.SCIM = scim.New(scim.Config{URL: c.URL, Store: opened.Store, Providers: opened.Providers, Directory: opened.Directory, Logger: s.logger})
-	s.onClose(func() error { s.SCIM.Close(); return nil })
-	opened.Mount(scim.Path, s.SCIM)
-
 	s.logger.Info("gateway started", "root", opened.Keys.Root())
 	return s.mountConsole()
 }

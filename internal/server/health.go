@@ -7,6 +7,9 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
+
+	"golang.org/x/sync/singleflight"
 
 	"github.com/lanyard-sso/lanyard/internal/sqldb"
 )
@@ -15,6 +18,17 @@ import (
 type probe struct {
 	name  string
 	check func(context.Context) error
+}
+
+// readiness is what /readyz answers. Anyone may ask, so those who ask at once share one
+// round of probes, and only a change is logged.
+type readiness struct {
+	probes []probe
+	// draining is set once the server has been told to stop.
+	draining atomic.Bool
+	round    singleflight.Group
+	// failing is the probe that failed the last round. Only a round uses it.
+	failing string
 }
 
 // watchDatabase makes readiness depend on a part's database, and measures its pool.
@@ -31,7 +45,7 @@ func (s *Server) watchDatabase(part Part, db *sqldb.DB) {
 			return errors.New("it is read-only")
 		}
 	}
-	s.probes = append(s.probes, probe{"the " + string(part) + "'s database", check})
+	s.readiness.probes = append(s.readiness.probes, probe{"the " + string(part) + "'s database", check})
 }
 
 // withHealth answers /healthz and /readyz, below the sub-path and also without it,
@@ -52,18 +66,28 @@ func (s *Server) withHealth(publicURL string, next http.Handler) http.Handler {
 
 // unready names what is not ready. The cause goes to the log alone.
 func (s *Server) unready(ctx context.Context) string {
-	if s.draining.Load() {
+	r := &s.readiness
+	if r.draining.Load() {
 		return "requests to finish, before stopping"
 	}
-	ctx, cancel := context.WithTimeout(ctx, readyTimeout)
-	defer cancel()
-	for _, probe := range s.probes {
-		if err := probe.check(ctx); err != nil {
-			s.logger.Warn("not ready", "part", probe.name, "error", err)
-			return probe.name
+	failing, _, _ := r.round.Do("", func() (any, error) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), readyTimeout)
+		defer cancel()
+		before := r.failing
+		for _, probe := range r.probes {
+			if err := probe.check(ctx); err != nil {
+				if r.failing = probe.name; r.failing != before {
+					s.logger.Warn("not ready", "part", probe.name, "error", err)
+				}
+				return r.failing, nil
+			}
 		}
-	}
-	return ""
+		if r.failing = ""; before != "" {
+			s.logger.Info("ready")
+		}
+		return "", nil
+	})
+	return failing.(string)
 }
 
 func answerHealth(w http.ResponseWriter, unready string) {

@@ -1,6 +1,10 @@
 package server
 
-import "time"
+import (
+	"time"
+
+	"github.com/lanyard-sso/lanyard/certs"
+)
 
 const (
 	headerTimeout  = 10 * time.Second
@@ -15,6 +19,7 @@ const (
 	// followInterval bounds how late a relay on its own learns of a revocation.
 	followInterval = 200 * time.Millisecond
 	followTimeout  = 5 * time.Second
+	maxListBytes   = certs.MaxRevocationsBytes + 1<<10
 	// followedLists is how many gateways' lists it remembers having checked.
 	followedLists = 8
 	// reloadInterval bounds how late a renewed TLS certificate is noticed.

@@ -6,16 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/gofrs/flock"
 
-	"github.com/lanyard-sso/lanyard/gateway/idp"
 	"github.com/lanyard-sso/lanyard/gateway/store"
 	"github.com/lanyard-sso/lanyard/internal/atomicfile"
 	"github.com/lanyard-sso/lanyard/internal/config"
+	"github.com/lanyard-sso/lanyard/internal/textfile"
 )
 
 // The key file holds one key a line, as the settings take it: the current one
@@ -26,11 +25,9 @@ func keyFile(c config.Config) string { return filepath.Join(c.Data, "master.key"
 func masterKeys(c config.Config) (keys []store.MasterKey, err error) {
 	text := c.MasterKey + " " + c.PreviousMasterKey
 	if c.MasterKey == "" {
-		data, err := os.ReadFile(keyFile(c))
-		if err != nil {
+		if text, err = textfile.Read(keyFile(c)); err != nil {
 			return nil, fmt.Errorf("%w; restore it from your backup, or set master_key_file", err)
 		}
-		text = idp.DecodeText(data)
 	}
 	for line := range strings.FieldsSeq(text) {
 		key, err := config.ParseMasterKey(line)
@@ -83,16 +80,31 @@ func RotateMasterKey(ctx context.Context, c config.Config) (string, error) {
 	}
 	defer lock.Close()
 
+	// Other machines hold no lock here, and the file must not change for a database that will not open.
+	if c.Database != "" {
+		if err := refuseConnectedServers(ctx, c.Database); err != nil {
+			return "", err
+		}
+	}
+	if err := reseal(ctx, c); err != nil {
+		return "", err
+	}
+
 	next := newMasterKey()
 	if err := atomicfile.Write(keyFile(c), formatKeys(append([]store.MasterKey{next}, old...)...), 0o600); err != nil {
 		return "", err
 	}
-	opened, err := OpenGateway(ctx, c)
-	if err != nil {
-		return "", err
-	}
-	if err := opened.Close(); err != nil {
+	if err := reseal(ctx, c); err != nil {
 		return "", err
 	}
 	return keyFile(c), atomicfile.Write(keyFile(c), formatKeys(next), 0o600)
+}
+
+// reseal moves every secret to the current key, as opening a gateway does.
+func reseal(ctx context.Context, c config.Config) error {
+	opened, err := OpenGateway(ctx, c)
+	if err != nil {
+		return err
+	}
+	return opened.Close()
 }

@@ -1,11 +1,20 @@
 package server
 
 import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"log/slog"
 	"reflect"
+	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/lanyard-sso/lanyard/internal/config"
+	"github.com/lanyard-sso/lanyard/internal/sqldb"
 	"github.com/lanyard-sso/lanyard/relay"
 )
 
@@ -29,5 +38,38 @@ func TestQuotasAndRetentionReachTheParts(t *testing.T) {
 	}
 	if days := must(s.Gateway.Policy.Settings(s.Gateway.Store.Read(t.Context()))).EventDays; days != 400 {
 		t.Errorf("events are kept for %d days", days)
+	}
+}
+
+func TestACommandMakesAndMigratesNoTable(t *testing.T) {
+	c := config.Config{Data: t.TempDir(), MasterKey: strings.Repeat("07", 32)}
+	storage := GatewayStorage(c)
+	db := must(sqldb.Open(t.Context(), storage.Source))
+	defer db.Close()
+	if _, err := OpenGateway(t.Context(), c); !errors.Is(err, ErrNoInstallation) {
+		t.Errorf("on an empty database: %v", err)
+	}
+	const first = "sqlite/00001_gateway.sql"
+	must(0, db.Migrate(t.Context(), fstest.MapFS{first: {Data: must(fs.ReadFile(storage.Migrations, first))}}, storage.VersionTable))
+	if _, err := OpenGateway(t.Context(), c); err == nil || !strings.Contains(err.Error(), "older release") || must(storage.Installed(t.Context())) != 1 {
+		t.Errorf("on an older database: %v", err)
+	}
+}
+
+func TestStrangersCannotFillTheLog(t *testing.T) {
+	var logged bytes.Buffer
+	s := &Server{logger: slog.New(slog.NewTextHandler(&logged, nil))}
+	failure := errors.New("down")
+	s.readiness.probes = []probe{{"it", func(ctx context.Context) error { return cmp.Or(ctx.Err(), failure) }}}
+	for range 3 {
+		_, _ = httpErrors{s.logger}.Write([]byte("http: TLS handshake error from 192.0.2.1:1: EOF\n"))
+		if got := s.unready(t.Context()); got != "it" {
+			t.Errorf("waiting for %q", got)
+		}
+	}
+	hungUp, cancel := context.WithCancel(t.Context())
+	cancel()
+	if failure = nil; s.unready(hungUp) != "" || strings.Count(logged.String(), "\n") != 2 {
+		t.Errorf("want one line for each change, got %s", &logged)
 	}
 }

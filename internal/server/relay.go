@@ -54,7 +54,7 @@ func (s *Server) startRelay(ctx context.Context, roots ...certs.PublicKey) error
 		return s.Relay.Close(deadline)
 	})
 	s.watchDatabase(OnlyRelay, db)
-	s.probes = append(s.probes, probe{"the revocation list", func(context.Context) error {
+	s.readiness.probes = append(s.readiness.probes, probe{"the revocation list", func(context.Context) error {
 		if !s.Relay.Stats().Ready {
 			return errors.New("the relay has not loaded it")
 		}
@@ -98,7 +98,7 @@ func (s *Server) startRelayAlone(ctx context.Context) error {
 	if roots == nil {
 		return nil
 	}
-	client, err := outbound.New(outbound.Options{CAFile: c.CAFile, Timeout: followTimeout})
+	client, err := outbound.New(outbound.Options{CAFile: c.CAFile, Timeout: followTimeout, MaxBody: maxListBytes})
 	if err != nil {
 		return fmt.Errorf("ca_file: %w", err)
 	}

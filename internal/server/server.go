@@ -2,21 +2,21 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"log"
 	"log/slog"
 	"net"
 	"net/http"
 	"os"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/lanyard-sso/lanyard/gateway"
-	"github.com/lanyard-sso/lanyard/gateway/scim"
 	"github.com/lanyard-sso/lanyard/internal/config"
 	"github.com/lanyard-sso/lanyard/internal/metrics"
 	"github.com/lanyard-sso/lanyard/relay"
@@ -27,29 +27,29 @@ type Part string
 
 // The parts.
 const (
-	Both        Part = "gateway and relay"
+	Both        Part = ""
 	OnlyGateway Part = "gateway"
 	OnlyRelay   Part = "relay"
 )
+
+// Has reports whether p is, or includes, the gateway or the relay.
+func (p Part) Has(one Part) bool { return p == Both || p == one }
 
 // Server is an open installation.
 type Server struct {
 	// Each of these is nil if the process does not run it.
 	Gateway *gateway.Gateway
-	SCIM    *scim.Server
 	Relay   *relay.Relay
 	// Handler serves all paths. It can be wrapped before Serve.
 	Handler http.Handler
 
-	config  config.Config
-	part    Part
-	logger  *slog.Logger
-	tls     *tls.Config
-	probes  []probe
-	closers []func() error
-	metrics *metrics.Registry
-	// draining is set once the server has been told to stop.
-	draining atomic.Bool
+	config    config.Config
+	part      Part
+	logger    *slog.Logger
+	tls       *tls.Config
+	readiness readiness
+	closers   []func() error
+	metrics   *metrics.Registry
 }
 
 // Open opens the storage, making it if it is new, and starts the parts. The caller
@@ -119,13 +119,25 @@ func (s *Server) Close() (err error) {
 	return err
 }
 
+// httpErrors logs what net/http reports. Anyone can fail a handshake, as often as they like.
+type httpErrors struct{ logger *slog.Logger }
+
+func (h httpErrors) Write(line []byte) (int, error) {
+	if text := strings.TrimSpace(string(line)); strings.HasPrefix(text, "http: TLS handshake error") {
+		h.logger.Debug(text)
+	} else {
+		h.logger.Warn(text)
+	}
+	return len(line), nil
+}
+
 // Serve answers on the listener until ctx ends. It then lets requests finish,
 // commits the frames that it has read, tells sockets to come back, and closes.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	web := &http.Server{
 		Handler: s.Handler, TLSConfig: s.tls, MaxHeaderBytes: maxHeaderBytes,
 		ReadHeaderTimeout: headerTimeout, ReadTimeout: transferTimeout, WriteTimeout: transferTimeout, IdleTimeout: idleTimeout,
-		ErrorLog: slog.NewLogLogger(s.logger.Handler(), slog.LevelWarn),
+		ErrorLog: log.New(httpErrors{s.logger}, "", 0),
 	}
 	failed := make(chan error, 1)
 	go func() {
@@ -135,7 +147,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 			failed <- web.Serve(listener)
 		}
 	}()
-	s.logger.Info("listening", "address", listener.Addr().String(), "url", s.config.URL, "runs", s.part)
+	s.logger.Info("listening", "address", listener.Addr().String(), "url", s.config.URL, "runs", cmp.Or(string(s.part), "gateway and relay"))
 
 	var err error
 	select {
@@ -143,7 +155,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	case <-ctx.Done():
 		s.logger.Info("stopping")
 		// A load balancer goes on sending requests until it has seen that we are not ready.
-		s.draining.Store(true)
+		s.readiness.draining.Store(true)
 		web.SetKeepAlivesEnabled(false)
 		time.Sleep(time.Duration(s.config.DrainDelay))
 	}

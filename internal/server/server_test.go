@@ -116,7 +116,8 @@ func TestSocketsOverTLS(t *testing.T) {
 		files.CertFile: {Type: "CERTIFICATE", Bytes: pair.Certificate[0]},
 		files.KeyFile:  {Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(pair.PrivateKey))},
 	} {
-		if err := os.WriteFile(path, pem.EncodeToMemory(block), 0o600); err != nil {
+		// As Notepad saves it.
+		if err := os.WriteFile(path, append([]byte("\ufeff"), pem.EncodeToMemory(block)...), 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -22,7 +22,7 @@ type keyPair struct {
 
 func (k *keyPair) load() error {
 	k.loaded = time.Now()
-	pair, err := tls.LoadX509KeyPair(k.files.CertFile, k.files.KeyFile)
+	pair, err := k.files.Load()
 	if err != nil {
 		return fmt.Errorf("tls.cert_file and tls.key_file must be a certificate and its key, in PEM: %w", err)
 	}

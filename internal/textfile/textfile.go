@@ -13,6 +13,12 @@ import (
 
 // Read returns a file's text, as Decode gives it.
 func Read(path string) (string, error) {
+	text, err := ReadExact(path)
+	return strings.TrimSpace(text), err
+}
+
+// ReadExact is Read for a text whose indentation or line numbers matter.
+func ReadExact(path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return "", err
@@ -22,13 +28,15 @@ func Read(path string) (string, error) {
 	if len(data) > maxBytes {
 		return "", fmt.Errorf("%s is larger than %d MiB", path, maxBytes>>20)
 	}
-	return Decode(data), err
+	return decode(data), err
 }
 
 // Decode returns text without surrounding space. The data is UTF-8, or UTF-16 with a
 // byte order mark, as Windows PowerShell writes it.
-func Decode(data []byte) string {
+func Decode(data []byte) string { return strings.TrimSpace(decode(data)) }
+
+func decode(data []byte) string {
 	// These decoders replace what they cannot read; they do not fail.
 	text, _, _ := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
-	return strings.TrimSpace(string(text))
+	return string(text)
 }
