@@ -85,7 +85,7 @@ func TestSessionsEnd(t *testing.T) {
 	admin := s.signIn("ada")
 	address := must(url.Parse(s.Config.URL))
 	cookies := admin.browser.Client.Jar.Cookies(address)
-	admin.post("/me/sign-out").is(http.StatusOK, "signed out")
+	admin.post("/me/sign-out").is(http.StatusOK, "logged out")
 	admin.browser.Client.Jar.SetCookies(address, cookies)
 	admin.post("/admin/keys/rotate").is(http.StatusUnauthorized)
 
@@ -129,13 +129,15 @@ func TestProviderSettings(t *testing.T) {
 	admin.get(newProvider).is(http.StatusConflict, "choose another name")
 	admin.get(newProvider+"%2F").is(http.StatusBadRequest, "lower-case letters")
 	edit(s.IdP.Issuer()+"/other").is(http.StatusBadRequest, "secret again")
+	admin.post("/admin/add-provider/settings?name=other&protocol=saml").is(http.StatusBadRequest, "one of “Metadata URL” and “Metadata XML”")
+	edit(s.IdP.Issuer(), "allowed_domains", "*.example").is(http.StatusBadRequest, "“Allowed domains”: ")
 	again := edit(s.IdP.Issuer(), "client_secret", "typed-secret", "max_login_age", "soon").is(http.StatusBadRequest, "not a duration")
 	again.find(`value="soon"`)
 	again.lacks("typed-secret")
 
 	expires := s.Clock.Now().AddDate(0, 0, 10).Format(time.DateOnly)
 	edit(s.IdP.Issuer(), "allowed_groups", "it").is(http.StatusConflict, "nothing was saved").find(`name="confirm"`)
-	edit(s.IdP.Issuer(), "confirm", "on", "client_secret_expires", expires, "allowed_groups", "it\r\n\r\n eng ").is(http.StatusOK, "it eng")
+	edit(s.IdP.Issuer(), "confirm", "on", "client_secret_expires", expires, "allowed_groups", "\ufeffit\r\n\r\n eng ").is(http.StatusOK, "it eng")
 	admin.get("/admin/providers/corp/test").is(http.StatusOK, "No recent test")
 	admin.post("/admin/providers/corp/test").is(http.StatusOK, "The login works")
 	must(s.Report.Providers(t.Context(), time.Minute)) // a page does not wait long for the health check

@@ -16,21 +16,21 @@ import (
 )
 
 // BenchmarkPages renders pages over HTTP with 5,000 and 50,000 people, a fifth as many rooms
-// and twenty times as many events. The group g0 holds everybody. On PostgreSQL, go by the
-// wall time: the CPU figure leaves out the database's.
+// and twenty times as many events, or four on PostgreSQL. The group g0 holds everybody. On
+// PostgreSQL, go by the wall time: the CPU figure leaves out the database's.
 func BenchmarkPages(b *testing.B) {
 	for _, people := range []int{5000, 50_000} {
-		b.Run(fmt.Sprint("sqlite/", people), func(b *testing.B) { benchmarkPages(b, testdb.SQLite(b), people) })
-		b.Run(fmt.Sprint("postgres/", people), func(b *testing.B) { benchmarkPages(b, testdb.Postgres(b), people) })
+		b.Run(fmt.Sprint("sqlite/", people), func(b *testing.B) { benchmarkPages(b, testdb.SQLite(b), people, 20*people) })
+		b.Run(fmt.Sprint("postgres/", people), func(b *testing.B) { benchmarkPages(b, testdb.Postgres(b), people, 4*people) })
 	}
 }
 
-func benchmarkPages(b *testing.B, source string, people int) {
+func benchmarkPages(b *testing.B, source string, people, events int) {
 	s := open(b, source)
 	routes := s.populate()
 	kim := s.LogIn("kim")
 	room := kim.CreateRoom("Large")
-	s.FillTo(people, 20*people)
+	s.FillTo(people, events)
 	kim.Grant(room, wire.Subject{Kind: wire.Everyone}, certs.Reader)
 	kim.Grant(room, wire.Subject{Kind: wire.Group, Name: "team7"}, certs.Writer)
 	allStaff := kim.CreateRoom("All staff")

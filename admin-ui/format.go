@@ -111,7 +111,7 @@ func scopeText(scope certs.Scope) string {
 
 // splitList reads a list that was typed with the given separators, or pasted in lines.
 func splitList(text, separators string) (items []string) {
-	for _, item := range strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(separators+"\r\n", r) }) {
+	for _, item := range strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(separators+"\r\n\ufeff", r) }) {
 		if item = strings.TrimSpace(item); item != "" {
 			items = append(items, item)
 		}

@@ -57,17 +57,23 @@ func showOverview(c *call) (err error) {
 		return err
 	}
 	o.Charts = []chart{
-		newChart("Logins", "/events?kind="+string(events.LoginStarted), activity, activity.Logins),
-		newChart("Certificates", "/events?kind="+string(events.CertificateIssued), activity, activity.Certificates),
-		newChart("Refusals", "/failures", activity, activity.Refusals),
+		newChart("Logins", activity, activity.Logins, eventsOf("See the logins", events.LoginStarted)),
+		newChart("Certificates", activity, activity.Certificates, eventsOf("See the certificates", events.CertificateIssued)),
+		newChart("Refusals", activity, activity.Refusals,
+			link{"Of logins", adminArea + "/failures"}, eventsOf("Certificates", events.CertificateRefused), eventsOf("Requests", events.RequestRefused)),
 	}
 	o.Charts[2].Warning = true
 	return render(c, http.StatusOK, "overview", "Overview", o)
 }
 
+func eventsOf(label string, kind events.Kind) link {
+	return link{label, eventsPage + "?kind=" + string(kind)}
+}
+
 // chart is a bar chart in a box of Width by chartHeight.
 type chart struct {
-	Title, Path, From  string
+	Title, From        string
+	Links              []link
 	Total, Peak, Width int
 	Warning            bool
 	Bars               []bar
@@ -80,12 +86,12 @@ type bar struct {
 
 const chartHeight, barPitch = 100, 10
 
-func newChart(title, path string, activity report.Activity, counts []int) chart {
+func newChart(title string, activity report.Activity, counts []int, links ...link) chart {
 	layout := "2 Jan 15:04 UTC"
 	if activity.StepHours%24 == 0 {
 		layout = "2 Jan"
 	}
-	c := chart{Title: title, Path: path, From: activity.From.Format(layout), Peak: slices.Max(counts), Width: len(counts) * barPitch}
+	c := chart{Title: title, Links: links, From: activity.From.Format(layout), Peak: slices.Max(counts), Width: len(counts) * barPitch}
 	for i, n := range counts {
 		height := 0
 		if c.Total += n; n > 0 {

@@ -132,7 +132,7 @@ func TestInspector(t *testing.T) {
 		return auditor.post("/admin/inspector", append([]string{"chain"}, fields...)...)
 	}
 
-	for _, pasted := range []string{chain, "\ufeff \"" + chain[:70] + "\r\n" + chain[70:] + "\"\n", string(must(json.MarshalIndent(certificate, "", " ")))} {
+	for _, pasted := range []string{chain, "\ufeff \"" + chain[:70] + "\r\n" + chain[70:] + "\"\n", string(must(json.MarshalIndent(certificate, "", " "))), "```json\n{\"chain\": \"" + chain + "\",}\n```"} {
 		inspect(pasted).is(http.StatusOK, "Valid on", "Issuing key", "Member certificate", "Plan", "kim@corp.example")
 	}
 	_, member, _ := strings.Cut(chain, "~")
@@ -141,6 +141,7 @@ func TestInspector(t *testing.T) {
 	inspect(foreign+"~"+member).is(http.StatusOK, "Link 1: the signature does not hold", "not to be trusted")
 	inspect(chain, "at", s.Clock.Now().Add(time.Hour).Format("2006-01-02T15:04")).is(http.StatusOK, "has expired")
 	inspect("hello").is(http.StatusOK, "Not valid", "Cannot be read")
+	inspect(`{"error": "no"}`).is(http.StatusBadRequest, "Paste one chain")
 	inspect(" ").is(http.StatusBadRequest, "Paste one chain")
 	s.signIn("ada").post("/admin/keys/"+must(s.Keys.List(t.Context()))[1].ID+"/revoke").is(http.StatusOK, "Revoked")
 	inspect(chain).is(http.StatusOK, "Not valid", "Issuing key Revoked")
@@ -176,10 +177,13 @@ func TestEvents(t *testing.T) {
 
 		today := s.Clock.Now().Format(time.DateOnly)
 		auditor.get("/admin/events?person=sam@corp.example&from="+today+"&to="+today).is(http.StatusOK, "Login started").lacks("SUM")
+		s.LogIn("kim").CreateRoom("Budget plan")
+		auditor.get("/admin/events?room=budget+PLAN").is(http.StatusOK, "Room created").lacks("SUM")
+		auditor.get("/admin/events?room=budget%00%ff").is(http.StatusNotFound, "No room has")
 		auditor.get("/admin/events?to=2020-01-01").is(http.StatusOK, "No events match")
 		auditor.get("/admin/events?from=yesterday").is(http.StatusBadRequest, "not a date")
 		auditor.get("/admin/events"+auditor.get("/admin/events").find(`\?before=\d+`)).is(http.StatusOK, "Newest Older")
-		auditor.get("/admin/").is(http.StatusOK, "Refusals 1,020", "Logins 1 ", "Open sockets 7")
+		auditor.get("/admin/").is(http.StatusOK, "Refusals 1,020", "Logins 2 ", "Open sockets 7")
 
 		auditor.post("/admin/events/verify").is(http.StatusOK, "hash chain holds")
 		must(0, s.Store.Write(t.Context(), func(tx *store.Tx) error {

@@ -34,11 +34,7 @@ func listPeople(c *call) error {
 	if !store.IsText(q.Provider+q.Group, 2*directory.MaxValue) {
 		return wire.Errorf(wire.CodeNotFound, "there is no such group")
 	}
-	find := c.g.Directory.People
-	if q.Group != "" {
-		find = c.g.Directory.Members
-	}
-	people, total, err := find(c.view(), q)
+	people, total, err := c.g.Directory.People(c.view(), q)
 	if err != nil {
 		return err
 	}

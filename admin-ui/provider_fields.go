@@ -98,20 +98,35 @@ func fill(fields []field, form url.Values) (refusal error) {
 	return refusal
 }
 
+// inFormWords names each setting in a refusal by its label, in place of its key.
+func inFormWords(problem string, fields []field) string {
+	pairs := []string{", saml.metadata_file and", " and"}
+	for _, f := range fields { // metadata_url comes before metadata, which it starts with
+		label := "“" + f.Label + "”"
+		if pairs = append(pairs, "oidc."+f.Key, label, "saml."+f.Key, label); strings.Contains(f.Key, "_") {
+			pairs = append(pairs, " "+f.Key, " "+label)
+		}
+	}
+	return strings.NewReplacer(pairs...).Replace(problem)
+}
+
 // providerFields binds a form to a provider. Settings that it leaves out, such as
 // workloads, keep their values.
 func providerFields(c *idp.Config) []field {
+	trust := checkbox("trust_unverified_email", "Trust addresses that are not marked as verified",
+		"Allowed domains and grants by address need this if the provider marks none, as with SAML. Tick it only if people cannot edit their own address there.", &c.TrustUnverifiedEmail)
+	trust.rare = c.SAML == nil && c.Preset != idp.PresetADFS
 	return slices.Concat(
 		[]field{text("display_name", "Display name", "People see it when there are several providers.", &c.DisplayName)},
 		oidcFields(c.OIDC), samlFields(c.SAML),
 		[]field{
-			list("allowed_domains", "Allowed domains", "One a line. Empty allows any.", ", ", &c.AllowedDomains),
+			list("allowed_domains", "Allowed domains", "One a line. Empty allows any.", ",; \t", &c.AllowedDomains),
 			list("allowed_groups", "Allowed groups", "One a line. Empty allows everyone whom the provider signs in.", "", &c.AllowedGroups),
+			trust,
 		},
 		rarely(
 			duration("max_login_age", "Longest login", "The default is 30 days if the provider gives refresh tokens, and 8 hours if not.", &c.MaxLoginAge),
 			text("previous_issuer", "Previous issuer", "Only if the provider has moved. Its people and their grants then pass to the new issuer.", &c.PreviousIssuer),
-			checkbox("trust_unverified_email", "Trust addresses that are not marked as verified", "Only if people cannot edit their own address at the provider.", &c.TrustUnverifiedEmail),
 			checkbox("require_provisioning", "Require SCIM provisioning", "Refuse people whom SCIM has not created.", &c.RequireProvisioning),
 			checkbox("logout_ends_all", "A logout ends all of a person's logins", "Otherwise it ends only the session that the provider names.", &c.LogoutEndsAll),
 		),
@@ -146,7 +161,7 @@ func samlFields(s *idp.SAMLConfig) []field {
 	}
 	return append([]field{
 		text("metadata_url", "Metadata URL", "Lanyard follows it when the provider's certificate changes.", &s.MetadataURL),
-		text("metadata", "Metadata XML", "Paste it here if there is no URL.", &s.Metadata).as("lines"),
+		text("metadata", "Metadata XML", "If there is no URL, paste the XML or choose its file.", &s.Metadata).as("lines"),
 		text("groups_attribute", "Groups attribute", "", &s.GroupsAttribute),
 	}, rarely(
 		text("name_id_format", "NameID format", "", &s.NameIDFormat).as("select", "persistent", "email", "transient", "unspecified"),

@@ -119,7 +119,7 @@ func (c *call) showProviderForm(config idp.Config, fields []field, refusal error
 	if ok {
 		f.Vendor = preset.Title
 	}
-	title := "Edit " + config.DisplayName
+	title := "Edit " + cmp.Or(config.DisplayName, config.Name)
 	if f.Back = providersPage + "/" + config.Name; f.New {
 		f.Back, title = adminArea+"/add-provider", "Connect "+f.Vendor
 	}
@@ -135,6 +135,7 @@ func (c *call) showProviderForm(config idp.Config, fields []field, refusal error
 	if f.Problem, status, err = problemOf(refusal); err != nil {
 		return err
 	}
+	f.Problem = inFormWords(f.Problem, fields)
 	return render(c, status, "provider_form", title, f)
 }
 
@@ -158,6 +159,9 @@ func saveProvider(c *call) error {
 	config := p.Config
 	if err = fill(fields, c.Request().PostForm); err == nil {
 		config, err = c.g.Providers.Unredact(c.view(), p.Config)
+	}
+	if invalid := config.Validate(); err == nil && invalid != nil { // before any question
+		err = wire.Errorf(wire.CodeBadRequest, "%v", invalid)
 	}
 	if p.Enabled && endsLogins(before, p.Config.WithDefaults()) {
 		confirm := checkbox("confirm", "End the logins that these settings no longer allow", "Their certificates are revoked at once. A new issuer, or no longer trusting addresses, ends every login.", new(bool))

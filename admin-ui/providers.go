@@ -40,12 +40,12 @@ func (c *call) provider() (providers.Provider, string, error) {
 
 type providerView struct {
 	report.ProviderStatus
-	Path      string
-	MayChange bool
-	URLs      idp.URLs
-	Settings  []field
-	Workloads []idp.Workload
-	SCIMSteps []step
+	Path, Issuer string
+	MayChange    bool
+	URLs         idp.URLs
+	Settings     []field
+	Workloads    []idp.Workload
+	SCIMSteps    []step
 	// Rotating is set while two SCIM tokens are valid.
 	Rotating bool
 	Requests []scim.Request
@@ -58,7 +58,7 @@ func showProvider(c *call) error {
 	}
 	ctx, config := c.Request().Context(), p.Config.Redacted()
 	view := providerView{
-		Path: path, MayChange: c.visitor.Admin && !p.FromFile, URLs: c.g.Providers.URLs(config.Name),
+		Path: path, Issuer: p.Issuer, MayChange: c.visitor.Admin && !p.FromFile, URLs: c.g.Providers.URLs(config.Name),
 		Workloads: config.Workloads, Rotating: config.SCIMTokenNext != "",
 		Settings: slices.DeleteFunc(providerFields(&config), func(f field) bool { return f.Value == "" }),
 	}

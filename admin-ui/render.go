@@ -145,7 +145,7 @@ func (c *call) showError(err error) {
 	title, next := "That did not work", link{"Back to the start", "/"}
 	switch status {
 	case http.StatusUnauthorized:
-		title, next.Label = "You are signed out", "Log in again"
+		title, next.Label = "You are logged out", "Log in again"
 	case http.StatusForbidden:
 		title = "Not allowed"
 	case http.StatusNotFound:

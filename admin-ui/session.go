@@ -126,7 +126,7 @@ func signOut(c *call) (err error) {
 	}
 	c.setCookie(c.Response(), sessionCookie, "", -1)
 	c.visitor = visitor{}
-	return render(c, http.StatusOK, "notice", "You are signed out", notice{
+	return render(c, http.StatusOK, "notice", "You are logged out", notice{
 		Text: "Your session at your identity provider is not affected.", Link: link{"Log in again", "/"},
 	})
 }

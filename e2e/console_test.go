@@ -188,7 +188,7 @@ func TestTheConsoleFromAnEmptyServer(t *testing.T) {
 
 	// With the provider down and the server still running, a recovery link gets in.
 	provider.SetDown(true)
-	c.load(chromedp.Click(chromedp.CSS("[aria-label='Sign out']")), "You are signed out")
+	c.load(chromedp.Click(chromedp.CSS("[aria-label='Log out']")), "You are logged out")
 	c.visit(adminLink.FindString(start(t, o.dir, environment, "admin", "recover").exits(0).stdout.String()), "Recover admin access")
 	c.press("Open the console", "Recovery link", "Overview")
 	start(t, o.dir, environment, "admin", "events", "verify").exits(0, "hash chain holds")

@@ -21,6 +21,16 @@ for (const button of document.querySelectorAll("button")) {
   }
 }
 
+// A chosen file's text goes into a field. FileReader follows a byte order mark, as in UTF-16.
+for (const chooser of document.querySelectorAll("input")) {
+  const field = document.getElementById(chooser.dataset.fills ?? "");
+  if (!(field instanceof HTMLTextAreaElement)) continue;
+  const reader = new FileReader();
+  reader.addEventListener("load", () => (field.value = String(reader.result)));
+  chooser.addEventListener("change", () => chooser.files?.[0] && reader.readAsText(chooser.files[0]));
+  chooser.hidden = false;
+}
+
 const localTime = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "long" });
 for (const time of document.querySelectorAll("time")) {
   time.title += `\nYour time: ${localTime.format(new Date(time.dateTime))}`;

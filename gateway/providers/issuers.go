@@ -36,7 +36,7 @@ func (r *Registry) bindAll(tx *store.Tx) error {
 	all, err := r.All(tx.View)
 	for i := 0; i < len(all) && err == nil; i++ {
 		if p := all[i]; p.FromFile || issuers[p.Config.Name] == "" {
-			err = bind(tx, p.Config)
+			err = bind(tx, p)
 		}
 	}
 	return err
@@ -44,11 +44,8 @@ func (r *Registry) bindAll(tx *store.Tx) error {
 
 // bind refuses to hand one issuer's people or grants to another, unless the settings
 // say that the provider has moved.
-func bind(tx *store.Tx, config idp.Config) error {
-	issuer, err := issuerOf(config)
-	if err != nil {
-		return err
-	}
+func bind(tx *store.Tx, p *Provider) error {
+	config, issuer := p.Config, p.Issuer
 	issuers, err := issuersByName.Get(tx.View, map[string]string{})
 	before := issuers[config.Name]
 	if err != nil || before == issuer {

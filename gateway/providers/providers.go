@@ -23,6 +23,8 @@ import (
 type Provider struct {
 	// Config has its defaults filled in, and holds secrets.
 	Config idp.Config
+	// Issuer is the OIDC issuer, or the SAML entity ID, or else the metadata's URL.
+	Issuer string
 	// IdP may also be an idp.Refresher, an idp.HealthChecker and so on.
 	IdP       idp.Provider
 	Workloads idp.WorkloadVerifier
@@ -91,6 +93,9 @@ func (r *Registry) build(v store.View, config idp.Config) (*Provider, error) {
 	var err error
 	if p.IdP, err = connect.New(config, env); err == nil {
 		p.Workloads, err = connect.Workloads(config, env)
+	}
+	if err == nil {
+		p.Issuer, err = issuerOf(p.Config)
 	}
 	if err != nil {
 		return nil, wire.Errorf(wire.CodeBadRequest, "%v", err)
@@ -224,7 +229,7 @@ func (r *Registry) Put(tx *store.Tx, actor events.Actor, config idp.Config, enab
 	}
 	p, err := r.build(tx.View, config)
 	if err == nil {
-		err = bind(tx, p.Config)
+		err = bind(tx, p)
 	}
 	if err != nil {
 		return err

@@ -29,9 +29,29 @@ func Span(text string) (first, last time.Time, err error) {
 	return first, last, wire.Errorf(wire.CodeBadRequest, "%.40q is not a date such as 2027-03-31, or a time such as 2027-03-31T09:30:00Z", text)
 }
 
+// roomName takes a room's name or its label.
+func roomName(v store.View, text string) (string, error) {
+	if text == "" || wire.IsCertifiedRoom(text) {
+		return text, nil
+	}
+	rooms, err := store.All[store.Room](store.Search(v.DB, text, "label").Where("lower(label) = lower(?)", store.OneLine(strings.ToValidUTF8(text, ""))).Select("name").Limit(2))
+	switch {
+	case err != nil:
+		return "", err
+	case len(rooms) == 0:
+		return "", wire.Errorf(wire.CodeNotFound, "no room has the name or label %.80q", text)
+	case len(rooms) > 1:
+		return "", wire.Errorf(wire.CodeConflict, "several rooms have the label %.80q: give the room's name", text)
+	}
+	return rooms[0].Name, nil
+}
+
 // EventQuery reads the parameters kind, person, room, from, to and before.
 func EventQuery(v store.View, people *directory.Service, values url.Values) (q events.Query, err error) {
-	q.Kind, q.Room = events.Kind(strings.TrimSpace(values.Get("kind"))), strings.TrimSpace(values.Get("room"))
+	q.Kind = events.Kind(strings.TrimSpace(values.Get("kind")))
+	if q.Room, err = roomName(v, strings.TrimSpace(values.Get("room"))); err != nil {
+		return q, err
+	}
 	if q.From, _, err = Span(values.Get("from")); err != nil {
 		return q, err
 	}

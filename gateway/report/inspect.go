@@ -2,7 +2,7 @@ package report
 
 import (
 	"cmp"
-	"encoding/json"
+	"regexp"
 	"strings"
 	"time"
 
@@ -72,13 +72,18 @@ func (s *Service) Inspect(v store.View, pasted string, at time.Time) (Inspection
 	return result, err
 }
 
+var chainMember = regexp.MustCompile(`(?i)"chain":"([^"]*)"`)
+
+// chainIn does not decode JSON: a paste is often only part of it, or has more around it.
 func chainIn(pasted string) certs.Chain {
-	pasted = strings.Trim(strings.Join(strings.Fields(pasted), ""), "\ufeff\"'`,")
-	var answer struct{ Chain certs.Chain }
-	if json.Unmarshal([]byte(pasted), &answer) == nil {
-		return answer.Chain
+	pasted = strings.Join(strings.Fields(pasted), "")
+	if found := chainMember.FindStringSubmatch(pasted); found != nil {
+		return certs.Chain(found[1])
 	}
-	return certs.Chain(pasted)
+	if strings.Contains(pasted, "{") {
+		return ""
+	}
+	return certs.Chain(strings.Trim(pasted, "\ufeff\"'`,"))
 }
 
 func inspectLink(v store.View, text string) (InspectedLink, error) {

@@ -3,8 +3,8 @@ package report
 import "time"
 
 const (
-	// WarnBefore is how long before its end a secret or certificate counts as expiring.
-	WarnBefore = 30 * 24 * time.Hour
+	// warnBefore is how long before its end a secret or certificate counts as expiring.
+	warnBefore = 30 * 24 * time.Hour
 
 	// healthLife is how long a provider's health is believed, and healthTimeout how
 	// long the provider has to answer.

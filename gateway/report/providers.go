@@ -92,7 +92,7 @@ func (s *Service) offboardingDelay(v store.View, p *providers.Provider) (time.Du
 	if confirmed == nil {
 		return age, "No login has brought a refresh token yet. Without one, a login runs to its end.", err
 	}
-	return min(s.c.Grace, p.Config.LoginAge(true)), "No certificate outlives the provider's last confirmation by more.", nil
+	return min(s.c.Grace, p.Config.LoginAge(true)), "Access stops unless the provider confirms each login this often.", nil
 }
 
 // healthCheck is one call of a provider's Health, which runs apart from any request.

@@ -91,7 +91,7 @@ func (s *Service) Totals(v store.View) (t Totals, err error) {
 }
 
 // Expiring returns the providers' secrets and certificates, the issuing key and the
-// API tokens that end within WarnBefore or have ended, soonest first.
+// API tokens that end within warnBefore or have ended, soonest first.
 func (s *Service) Expiring(ctx context.Context, statuses []ProviderStatus) ([]idp.Expiry, error) {
 	all := []idp.Expiry{}
 	for _, status := range statuses {
@@ -113,7 +113,7 @@ func (s *Service) Expiring(ctx context.Context, statuses []ProviderStatus) ([]id
 	for _, token := range tokens {
 		all = append(all, idp.Expiry{What: "API token " + token.Name, At: token.Expires.Time()})
 	}
-	all = slices.DeleteFunc(all, func(e idp.Expiry) bool { return e.At.Sub(v.Now) > WarnBefore })
+	all = slices.DeleteFunc(all, func(e idp.Expiry) bool { return e.At.Sub(v.Now) > warnBefore })
 	slices.SortStableFunc(all, func(a, b idp.Expiry) int { return a.At.Compare(b.At) })
 	return all, err
 }
