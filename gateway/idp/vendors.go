@@ -23,6 +23,7 @@ var presets = []Preset{
 			{"Under Token configuration, add a groups claim. Groups arrive as object IDs, 200 at most.", ""},
 			{"Add the optional ID token claims email, auth_time and xms_edov. The last tells Lanyard that the address is verified.", ""},
 			{"From Overview, take the Application (client) ID, and the Directory (tenant) ID for the issuer.", ""},
+			{"Under Enterprise applications, turn on Assignment required, or the tenant's guests can log in too. Assign people or groups, and grant admin consent.", ""},
 		},
 		SAMLSteps: []SetupStep{
 			{"Under Enterprise applications, create your own application and choose SAML. Enter this Identifier (Entity ID).", MetadataURL},
@@ -43,7 +44,8 @@ var presets = []Preset{
 		IssuerExample:   "https://YOUR-ORG.okta.com",
 		MetadataExample: "https://YOUR-ORG.okta.com/app/APP-ID/sso/saml/metadata",
 		OIDC:            OIDCConfig{OfflineAccess: OfflineScope, GroupsClaim: "groups"},
-		SAML:            SAMLConfig{GroupsAttribute: "groups"},
+		// The default NameID is the user name, which a newcomer can be given again.
+		SAML: SAMLConfig{SubjectAttribute: "id", GroupsAttribute: "groups"},
 		OIDCSteps: []SetupStep{
 			{"Under Applications, create an OIDC Web Application with this sign-in redirect URI.", CallbackURL},
 			{"Allow the Refresh Token grant type, and assign people or groups.", ""},
@@ -53,7 +55,7 @@ var presets = []Preset{
 		SAMLSteps: []SetupStep{
 			{"Under Applications, create a SAML 2.0 integration with this single sign-on URL.", CallbackURL},
 			{"Enter this Audience URI.", MetadataURL},
-			{"Add the attributes id (user.id), email (user.email), firstName and lastName, and a group attribute named groups. Set subject_attribute to id.", ""},
+			{"Add the attributes id (user.id), email (user.email), firstName and lastName, and a group attribute named groups.", ""},
 			{"Assign people or groups, and give Lanyard the Metadata URL from the Sign On tab.", ""},
 		},
 		SCIMSteps: []SetupStep{
@@ -77,7 +79,7 @@ var presets = []Preset{
 			{"In the Admin console, under Web and mobile apps, add a custom SAML app. Download the IdP metadata and give it to Lanyard.", ""},
 			{"Enter this ACS URL.", CallbackURL},
 			{"Enter this Entity ID.", MetadataURL},
-			{"Map the attributes email, firstName and lastName, and map group membership to groups.", ""},
+			{"Map the attributes email, firstName and lastName, and map group membership to groups. Only the groups that you list there are sent, 75 at most.", ""},
 			{"Turn the app on for the people who need it.", ""},
 		},
 	},
@@ -114,7 +116,7 @@ var presets = []Preset{
 		SAML: SAMLConfig{NameIDFormat: "persistent", GroupsAttribute: "groups"},
 		OIDCSteps: []SetupStep{
 			{"Create an OpenID Connect client with client authentication, the standard flow and this valid redirect URI.", CallbackURL},
-			{"Turn front channel logout off, enter this backchannel logout URL, and turn on revoking offline sessions.", LogoutURL},
+			{"Turn front channel logout off, and enter this backchannel logout URL.", LogoutURL},
 			{"In the client's dedicated scope, add a Group Membership mapper named groups, with full group path off. For realm roles, add them to the ID token and set groups_claim to realm_access.roles.", ""},
 			{"Copy the secret from Credentials.", ""},
 		},

@@ -47,7 +47,7 @@ func StartSimpleSAML(t testing.TB, people ...Person) SimpleSAML {
 	key, err := saml.GenerateKey(time.Now())
 	must(t, err)
 	s.write(t, "idp.pem", key)
-	s.SetPeople(t, people...)
+	s.setPeople(t, people...)
 
 	cmd := exec.CommandContext(t.Context(), php, "-d", "display_errors=0", "-S", "127.0.0.1:0", "-t", simpleSAMLRoot)
 	cmd.Env = append(os.Environ(), "SIMPLESAMLPHP_CONFIG_DIR="+s.dir)
@@ -68,8 +68,8 @@ func (s SimpleSAML) Trust(t testing.TB, metadata []byte) {
 	s.write(t, "sp.xml", metadata)
 }
 
-// SetPeople replaces all accounts. Someone who is left out cannot sign in.
-func (s SimpleSAML) SetPeople(t testing.TB, people ...Person) {
+// setPeople replaces all accounts. Someone who is left out cannot sign in.
+func (s SimpleSAML) setPeople(t testing.TB, people ...Person) {
 	t.Helper()
 	accounts := map[string]map[string][]string{}
 	for _, p := range people {

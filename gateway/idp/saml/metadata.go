@@ -55,7 +55,11 @@ func ParseMetadata(data []byte, entityID string) (IDPMetadata, error) {
 		return IDPMetadata{}, failMetadata(fmt.Sprintf("at most %d MiB", maxMetadataBytes>>20), fmt.Sprint(len(data), " bytes"),
 			"Give the metadata of the one IdP, not of its federation.")
 	}
-	entity, err := findEntity([]byte(declaration.ReplaceAllString(textfile.Decode(data), "")), entityID)
+	text := textfile.Decode(data)
+	if strings.ContainsRune(text, 0) {
+		return IDPMetadata{}, failMetadata("UTF-8 or UTF-16 text", "NUL bytes, as in UTF-16 with no byte order mark", "Save the file as UTF-8.")
+	}
+	entity, err := findEntity([]byte(declaration.ReplaceAllString(text, "")), entityID)
 	if err != nil {
 		return IDPMetadata{}, err
 	}

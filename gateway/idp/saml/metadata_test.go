@@ -75,6 +75,7 @@ func TestBadMetadataIsRefusedWithItsReason(t *testing.T) {
 	plain := metadataXML(key, redirectEndpoints)
 	for mention, text := range map[string]string{
 		"no XML":                     " \n",
+		"no byte order mark":         must(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewEncoder().String(plain)),
 		"<html>":                     "<html><body>Sign in</body></html>",
 		"unexpected EOF":             plain[:len(plain)/2],
 		"not that of an application": string(must(newFake(t).provider().Metadata())),
