@@ -196,6 +196,10 @@ func (c *call) readBody(limit int64) (body object, err error) {
 	if err != nil || !utf8.Valid(data) {
 		return nil, badRequest(invalidSyntax, "the body was cut short, or is not UTF-8")
 	}
+	count := func(mark string) int { return bytes.Count(data, []byte(mark)) }
+	if count("{")+count("[") > maxContainers || count(",") > maxCommas {
+		return nil, tooLarge("a request names at most %d members", maxMembers)
+	}
 	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte("\uFEFF"))))
 	decoder.UseNumber()
 	// The decoder's messages quote the body.

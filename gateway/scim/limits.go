@@ -16,6 +16,9 @@ const (
 	// maxChanges is the most operations in a request, where each attribute of an
 	// operation without a path counts as one.
 	maxChanges = 10_000
+	// maxContainers and maxCommas bound what a body can grow to, before it is decoded.
+	maxContainers = maxMembers + 4*maxChanges
+	maxCommas     = 8 * maxMembers
 	// advisedOperations is the size that authentik cuts its PATCH requests to.
 	advisedOperations = 1000
 	// maxValues is the longest list in a user, such as their addresses.

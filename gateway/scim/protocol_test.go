@@ -79,6 +79,7 @@ func TestRefusalsChangeNothing(t *testing.T) {
 		{"POST", "/Users", `null`, 400, "invalidSyntax"},
 		{"POST", "/Users", strings.Repeat(`{"a":`, 20_000), 400, "invalidSyntax"},
 		{"POST", "/Users", strings.Repeat(" ", 1<<20+1), 413, nil},
+		{"POST", "/Groups", `{"members":[` + strings.Repeat(`{},`, 300_000), 413, nil},
 		{"PUT", user, `{}`, 400, "invalidValue"},
 		{"PUT", group, `{}`, 400, "invalidValue"},
 		{"PATCH", user, `{}`, 400, "invalidSyntax"},
