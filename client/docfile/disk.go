@@ -72,7 +72,7 @@ func (f *File) Replace(data []byte) error {
 	if err != nil {
 		return changedIfGone(err)
 	}
-	if err := atomicfile.WriteIf(target, data, info.Mode(), func() error { return f.checkUnchanged(target) }); err != nil {
+	if err := atomicfile.Replace(target, data, info.Mode(), f.checkUnchanged); err != nil {
 		return fmt.Errorf("cannot rewrite %s: %w", f.path, err)
 	}
 	*f = *next

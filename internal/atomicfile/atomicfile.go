@@ -13,18 +13,7 @@ import (
 
 // Write replaces the file at path with data, durably.
 func Write(path string, data []byte, mode fs.FileMode) error {
-	return WriteIf(path, data, mode, func() error { return nil })
-}
-
-// WriteIf is Write with a last check, run when only the rename is left to do.
-// An error from it leaves the file as it was.
-func WriteIf(path string, data []byte, mode fs.FileMode, check func() error) error {
-	return place(path, writing(data), mode, func(temp string) error {
-		if err := check(); err != nil {
-			return err
-		}
-		return os.Rename(temp, path)
-	})
+	return place(path, writing(data), mode, func(temp string) error { return os.Rename(temp, path) })
 }
 
 // Create is Write for a file that must be new: it fails with fs.ErrExist if
