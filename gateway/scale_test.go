@@ -40,7 +40,7 @@ func BenchmarkRoutes(b *testing.B) {
 func postgresCPU(s *server) map[int]time.Duration {
 	var pids []int
 	if s.Config.DB.Dialect == sqldb.Postgres {
-		must(0, s.View().DB.Raw("SELECT pid FROM pg_stat_activity WHERE datname = current_database()").Scan(&pids).Error)
+		must(0, s.View().DB.Raw("SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND backend_type = 'client backend'").Scan(&pids).Error)
 	}
 	used := map[int]time.Duration{}
 	for _, pid := range pids {

@@ -185,7 +185,14 @@ func deciderFor(v store.View, people, rooms []string) (func(personID, room strin
 	}
 	grants, err := v.GrantsOf(rooms)
 	return func(personID, room string, until store.Time) certs.Access {
-		return Decide(members[personID], grants[room], (until - 1).Time()).Access
+		member := members[personID]
+		var theirs []store.Grant // Decide would give a reason for each of the others
+		for _, g := range grants[room] {
+			if names(g, member) {
+				theirs = append(theirs, g)
+			}
+		}
+		return Decide(member, theirs, (until - 1).Time()).Access
 	}, err
 }
 

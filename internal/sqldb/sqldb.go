@@ -163,9 +163,10 @@ func (db *DB) Reserve(connections int) *DB { return postgresPool(db.postgres, co
 
 // setUpSession makes sure that the server answers only once its log is on disk,
 // and that it frees the locks of a machine that has vanished within half a minute.
+// Compiling a query takes it far longer than running any of ours.
 func setUpSession(ctx context.Context, conn *pgx.Conn) error {
 	_, err := conn.Exec(ctx, `SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
-		SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3; SET tcp_user_timeout = 30000`)
+		SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3; SET tcp_user_timeout = 30000; SET jit = off`)
 	return err
 }
 
