@@ -33,12 +33,6 @@ func (s *Server) Launch(path string, start func(url string) error) error {
 	return start(address)
 }
 
-// Link is what Launch gives to start, or "" if that fails.
-func (s *Server) Link(path string) (address string) {
-	_ = s.Launch(path, func(url string) error { address = url; return nil })
-	return address
-}
-
 func writeRedirect(to string) (folder, fileURL string, err error) {
 	if folder, err = os.MkdirTemp("", "lanyard-"); err != nil {
 		return "", "", err
