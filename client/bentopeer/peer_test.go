@@ -74,8 +74,12 @@ func (c copyOf) edit(oldNew ...string) copyOf {
 	return c
 }
 
+func (c copyOf) device() *device.Device {
+	return device.Open(filepath.Join(filepath.Dir(c.path), "home"))
+}
+
 func (c copyOf) trySync() (device.Result, error) {
-	return SyncFile(c.t.Context(), device.Open(filepath.Dir(c.path)), c.path, must(docfile.Read(c.path)))
+	return SyncFile(c.t.Context(), c.device(), c.path, must(docfile.Read(c.path)))
 }
 
 func (c copyOf) sync() device.Result { return must(c.trySync()) }

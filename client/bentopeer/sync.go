@@ -30,9 +30,19 @@ const sumKey = "sum"
 // no longer allows that, only some are found, and the file is saved aside before it
 // is replaced.
 func SyncFile(ctx context.Context, dev *device.Device, path string, file *docfile.File) (device.Result, error) {
+	lock, err := dev.LockBentoFile(path)
+	if err != nil {
+		return device.Result{}, err
+	}
+	defer lock.Close()
 	s := &session{dev: dev, path: path}
 	defer s.leave()
-	err := s.take(ctx, file)
+	if file.CheckUnchanged() != nil { // The process that held the lock has written it.
+		file, err = s.read()
+	}
+	if err == nil {
+		err = s.take(ctx, file)
+	}
 	if err == nil {
 		err = s.writeBack(ctx, file)
 	}
@@ -60,6 +70,25 @@ type lineage struct {
 	base, taken []byte
 	// replaced says that the file on disk has been written over since.
 	replaced bool
+}
+
+// read returns the file, unlocked.
+func (s *session) read() (*docfile.File, error) {
+	file, err := docfile.Read(s.path)
+	switch {
+	case err != nil || !file.Locked():
+		return file, err
+	case s.dev.Password == nil:
+		return nil, docfile.ErrLocked
+	}
+	password, err := s.dev.Password(s.path)
+	if err == nil {
+		err = file.Unlock(password)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return file, nil
 }
 
 func (s *session) leave() {

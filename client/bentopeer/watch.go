@@ -17,6 +17,11 @@ import (
 // leaves the room. While the relay is away, edits wait in the file. report is called when
 // something has happened, or the room has gone online or offline.
 func WatchFile(ctx context.Context, dev *device.Device, path string, report func(device.Report)) error {
+	lock, err := dev.LockBentoFile(path)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
 	w := &watcher{session: session{dev: dev, path: path}, report: report}
 	defer w.leave()
 	for pause := pollInterval; ; {
@@ -66,7 +71,7 @@ type watcher struct {
 }
 
 func (w *watcher) step(ctx context.Context) error {
-	if err := w.read(); err != nil {
+	if err := w.refresh(); err != nil {
 		return err
 	}
 	if w.peer != nil {
@@ -97,31 +102,19 @@ func (w *watcher) step(ctx context.Context) error {
 	return err
 }
 
-// read reads the file if it may have changed, and notes whether it has.
-func (w *watcher) read() error {
+// refresh reads the file again if it has changed.
+func (w *watcher) refresh() error {
 	info, err := os.Stat(w.path)
 	if err == nil && w.file != nil && w.seen != nil && os.SameFile(info, w.seen) && info.Size() == w.seen.Size() &&
 		info.ModTime().Equal(w.seen.ModTime()) && time.Since(info.ModTime()).Abs() > timestampTick {
 		return nil
 	}
 	w.seen = info
-	if err == nil && w.file != nil && w.file.Replace(w.file.Bytes()) == nil { // That only compares.
+	if err == nil && w.file != nil && w.file.CheckUnchanged() == nil {
 		return nil
 	}
-	w.file, w.taken = nil, false
-	file, err := docfile.Read(w.path)
-	if err == nil && file.Locked() && w.dev.Password != nil {
-		var password string
-		if password, err = w.dev.Password(w.path); err == nil {
-			err = file.Unlock(password)
-		}
-	}
-	if err == nil && file.Locked() {
-		err = docfile.ErrLocked
-	}
-	if err == nil {
-		w.file = file
-	}
+	w.taken = false
+	w.file, err = w.read()
 	return err
 }
 

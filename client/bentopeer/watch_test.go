@@ -75,7 +75,7 @@ func TestAWatchedFileFollowsItsRoom(t *testing.T) {
 	mine := newCopy(t, network.plug(t, collab))
 	reports, ended := make(chan device.Report, 100), make(chan error)
 	go func() {
-		ended <- WatchFile(t.Context(), device.Open(filepath.Dir(mine.path)), mine.path, func(r device.Report) { reports <- r })
+		ended <- WatchFile(t.Context(), mine.device(), mine.path, func(r device.Report) { reports <- r })
 	}()
 	await := func(what string, holds func(device.Report) bool) {
 		t.Helper()
@@ -121,7 +121,8 @@ func TestAWatchedFileFollowsItsRoom(t *testing.T) {
 		return slices.ContainsFunc(r.Warnings, func(w string) bool { return strings.Contains(w, "left as it is") })
 	})
 	mine.write(deck)
-	if err := <-ended; !errors.Is(err, ErrNoRoom) || mine.document() != deck || len(must(os.ReadDir(filepath.Dir(mine.path)))) != 1 {
-		t.Errorf("the watch ended with %v, and left %v", err, must(os.ReadDir(filepath.Dir(mine.path))))
+	copies := func() []string { return must(filepath.Glob(filepath.Join(filepath.Dir(mine.path), "*.saved-*"))) }
+	if err := <-ended; !errors.Is(err, ErrNoRoom) || mine.document() != deck || len(copies()) > 0 {
+		t.Errorf("the watch ended with %v, and left %v", err, copies())
 	}
 }
