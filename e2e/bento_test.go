@@ -56,8 +56,14 @@ func convergeInBentosRoom(t *testing.T, o *org, app bentoApp) {
 
 	// Bento goes on from the state that the Go client saved.
 	resumed := openTab(t, app, "file://"+script.path(script.name))
+	watcher := script.watch()
+	defer watcher.stop()
+	second := script.sync()
 	resumed.setTitle("Harbour plan, signed")
-	converge(t, harbour.title, "Harbour plan, signed", owner, guest)
+	converge(t, harbour.title, "Harbour plan, signed", owner, guest, onDisk{script})
+	script.rewrite(func(document string) string { return strings.Replace(document, `"html":"open"`, `"html":"June"`, 1) })
+	converge(t, harbour.costs, "four June", owner, guest, resumed)
+	second.exits(1, "already")
 }
 
 func workThroughBridges(t *testing.T, o *org, app bentoApp) {
@@ -102,9 +108,13 @@ func workThroughBridges(t *testing.T, o *org, app bentoApp) {
 	t.Logf("the move was put back after %v", time.Since(moved))
 	commenter.picture("put-back")
 	converge(t, harbour.boxX, 80, all...)
-	saved := must(filepath.Glob(commenters.path("harbour.saved-*.bento.html")))
-	if len(saved) != 1 || (file{commenters.user, filepath.Base(saved[0])}).harbour().boxX() == 80 || !strings.Contains(commenter.notice(), filepath.Base(saved[0])) {
-		t.Errorf("the move was not saved aside once: %v; %s", saved, commenter.notice())
+	var saved []string
+	eventually(t, "the move is in one copy", func() bool { // The second part's copy is renamed over the first.
+		saved = must(filepath.Glob(commenters.path("harbour.saved-*.bento.html")))
+		return len(saved) == 1
+	})
+	if (file{commenters.user, filepath.Base(saved[0])}).harbour().boxX() == 80 || !strings.Contains(commenter.notice(), filepath.Base(saved[0])) {
+		t.Errorf("the move was not saved aside: %v; %s", saved, commenter.notice())
 	}
 
 	// Bento's undo puts back a whole document. Only the user's own edit may go.
@@ -201,6 +211,37 @@ func tabsAndCopies(t *testing.T, o *org, app bentoApp) {
 		t.Error("a file that was opened alone follows the room")
 	}
 	bridge.stop()
+}
+
+func TestARefusedEditTakesBackNothingThatWasOnItsWay(t *testing.T) {
+	o := newOrg(t, nil)
+	owners := o.login(ada).bentoFile(standIn{}, "")
+	owners.run("room", "create", owners.name).exits(0)
+	owners.grant("--everyone", "--role", "commenter")
+	commenters := owners.copyTo(o.login(cleo))
+	_, url := commenters.open()
+	slow, other := openTab(t, standIn{}, url), openTab(t, standIn{}, url)
+
+	release := slow.hold()
+	defer release()
+	owners.rewrite(func(document string) string {
+		return strings.Replace(document, `"html":"Harbour plan"`, `"html":"Final"`, 1)
+	})
+	owners.sync().exits(0)
+	converge(t, harbour.title, "Final", other, onDisk{commenters})
+	slow.setCell(0, 1, "four")
+	var saved []string
+	eventually(t, "the edit is saved aside", func() bool {
+		saved = must(filepath.Glob(commenters.path("harbour.saved-*.bento.html")))
+		return len(saved) > 0
+	})
+
+	owners.grant("--everyone", "--role", "writer")
+	commenters.run("sync", saved[0]).exits(0)
+	owners.sync().exits(0)
+	if now := owners.harbour(); now.title() != "Final" || now.costs() != "four open" {
+		t.Errorf("the room has %q and %q", now.title(), now.costs())
+	}
 }
 
 func TestOpenExplainsAndGuards(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lanyard-sso/lanyard/bridge/outline"
 	"github.com/lanyard-sso/lanyard/client/assets"
 	"github.com/lanyard-sso/lanyard/client/bentopeer"
 	"github.com/lanyard-sso/lanyard/internal/jsonv"
@@ -25,18 +26,18 @@ func isRoomEntry(entry jsonv.Value) bool { return entry.Get("sum") != "" }
 // table is a document's `assets` or `blobs`.
 type table map[string]jsonv.Value
 
-func tableOf(document []byte, name string) table {
-	return maps.Collect(jsonv.Value(document).Get(name).Members())
+func tableOf(document jsonv.Value, name string) table {
+	return maps.Collect(document.Get(name).Members())
 }
 
 // amend returns a document with changes to one of its tables. An absent value removes.
-func amend(document []byte, name string, changes table) []byte {
+func amend(document jsonv.Value, name string, changes table) jsonv.Value {
 	if len(changes) == 0 {
 		return document
 	}
-	whole, rest := jsonv.Value(document), maps.Clone(changes)
+	rest := maps.Clone(changes)
 	var members jsonv.Object
-	for key, value := range whole.Get(name).Members() {
+	for key, value := range document.Get(name).Members() {
 		if change, found := rest[key]; found {
 			value = change
 			delete(rest, key)
@@ -46,32 +47,32 @@ func amend(document []byte, name string, changes table) []byte {
 	for _, key := range slices.Sorted(maps.Keys(rest)) {
 		members.Add(key, rest[key])
 	}
-	return []byte(whole.With(name, members.Value()))
+	return document.With(name, members.Value())
 }
 
 // withoutOwnEntries removes the entries that the editor made.
-func withoutOwnEntries(document []byte) []byte {
+func withoutOwnEntries(deck *outline.Deck) *outline.Deck {
 	removed := table{}
-	for key, entry := range tableOf(document, "blobs") {
+	for key, entry := range tableOf(deck.Head, "blobs") {
 		if !isRoomEntry(entry) {
 			removed[key] = ""
 		}
 	}
-	return amend(document, "blobs", removed)
+	return deck.WithHead(amend(deck.Head, "blobs", removed))
 }
 
 // keepOwnEntries adds to content the editor's entries for assets that the room holds
 // inline. Without them the editor would upload those again and again.
-func keepOwnEntries(content, shown []byte) []byte {
+func keepOwnEntries(content, shown jsonv.Value) jsonv.Value {
 	kept, inline := tableOf(shown, "blobs"), tableOf(content, "assets")
 	maps.DeleteFunc(kept, func(key string, entry jsonv.Value) bool { return isRoomEntry(entry) || inline[key] == "" })
 	return amend(content, "blobs", kept)
 }
 
 // takeUploads returns the assets that a step has published.
-func (t *tab) takeUploads(before, after []byte) table {
-	published, known := table{}, tableOf(before, "blobs")
-	for key, entry := range tableOf(after, "blobs") {
+func (t *tab) takeUploads(s step) table {
+	published, known := table{}, tableOf(s.before.Head, "blobs")
+	for key, entry := range tableOf(s.after.Head, "blobs") {
 		name, _ := entry.Get("key").Unquote()
 		if data, found := t.uploads[name]; found && known[key] != entry {
 			published[key] = bentopeer.Asset(entry, data)
@@ -121,7 +122,10 @@ func (t *tab) store(name string, body io.Reader) (status int) {
 func (t *tab) wanted(name string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for key, entry := range jsonv.Value(t.content).Get("blobs").Members() {
+	if t.content == nil {
+		return
+	}
+	for key, entry := range t.content.Head.Get("blobs").Members() {
 		if entry.Get("key") == jsonv.Quote(name) {
 			delete(t.large, key)
 			t.assetsChanged()
@@ -140,7 +144,7 @@ func (t *tab) assetsChanged() {
 func (t *tab) followAssets(ctx context.Context) {
 	for {
 		var retry <-chan time.Time
-		if content := t.settleAssets(nil); content != nil && t.settleAssets(t.unpack(ctx, content)) != nil {
+		if head := t.settleAssets(nil); head != "" && t.settleAssets(t.unpack(ctx, head)) != "" {
 			retry = time.After(heartbeat)
 		}
 		select {
@@ -155,27 +159,27 @@ func (t *tab) followAssets(ctx context.Context) {
 // unpacked is a state of the room with the assets that could be had.
 type unpacked struct{ entries, assets table }
 
-func (b *Bridge) unpack(ctx context.Context, content []byte) *unpacked {
+func (b *Bridge) unpack(ctx context.Context, head jsonv.Value) *unpacked {
 	ctx, cancel := context.WithTimeout(ctx, downloadTimeout)
 	defer cancel()
 	var store assets.Store
 	if b.room.Status().Online {
 		store = b.room
 	}
-	document, _ := assets.Unpack(ctx, store, content, *b.held.Load())
+	document, _ := assets.Unpack(ctx, store, []byte(head), *b.held.Load())
 	b.held.Store(&document)
-	return &unpacked{tableOf(content, "blobs"), tableOf(document, "assets")}
+	return &unpacked{tableOf(head, "blobs"), tableOf(jsonv.Value(document), "assets")}
 }
 
 // settleAssets removes from the editor the large assets that the room lacks, and gives it
-// those of have. If some are still to come, it returns the room's content.
-func (t *tab) settleAssets(have *unpacked) (lacking []byte) {
+// those of have. If some are still to come, it returns the head of the room's deck.
+func (t *tab) settleAssets(have *unpacked) (lacking jsonv.Value) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.content == nil || t.failed != nil {
-		return nil
+		return ""
 	}
-	entries, inline := tableOf(t.content, "blobs"), tableOf(t.content, "assets")
+	entries, inline := tableOf(t.content.Head, "blobs"), tableOf(t.content.Head, "assets")
 	for key := range t.large {
 		if entries[key] == "" {
 			if delete(t.large, key); inline[key] == "" {
@@ -192,7 +196,7 @@ func (t *tab) settleAssets(have *unpacked) (lacking []byte) {
 			t.large[key] = entry
 			t.sendOps(t.mirror.carry(key, have.assets[key]))
 		default:
-			lacking = t.content
+			lacking = t.content.Head
 		}
 	}
 	return lacking
@@ -200,11 +204,11 @@ func (t *tab) settleAssets(have *unpacked) (lacking []byte) {
 
 // firstDocument is what the page holds: the mirror's document with its large assets.
 func (t *tab) firstDocument(ctx context.Context) []byte {
-	have, large := t.unpack(ctx, t.content), table{}
+	have, large := t.unpack(ctx, t.content.Head), table{}
 	for key, entry := range have.entries {
 		if asset := have.assets[key]; asset != "" {
 			t.large[key], large[key] = entry, asset
 		}
 	}
-	return amend(t.mirror.shown.JSON(), "assets", large)
+	return []byte(amend(jsonv.Value(t.mirror.shown.JSON()), "assets", large))
 }

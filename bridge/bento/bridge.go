@@ -118,7 +118,7 @@ func (b *Bridge) newPage(r *http.Request) (*tab, []byte, error) {
 			settings.Author = person.Name
 		}
 	}
-	page, err := b.shell.render(t.firstDocument(r.Context()), forPage(t.base), b.room.Status().Access, settings)
+	page, err := b.shell.render(t.firstDocument(r.Context()), forPage(t.collab), b.room.Status().Access, settings)
 	return t, page, err
 }
 

@@ -7,10 +7,12 @@ import (
 	"sync"
 	"time"
 
+	"github.com/lanyard-sso/lanyard/bridge/outline"
 	"github.com/lanyard-sso/lanyard/client/assets"
 	"github.com/lanyard-sso/lanyard/client/device"
 	"github.com/lanyard-sso/lanyard/crdt"
 	"github.com/lanyard-sso/lanyard/crdt/rebase"
+	"github.com/lanyard-sso/lanyard/internal/jsonv"
 	"github.com/lanyard-sso/lanyard/replica"
 	"github.com/lanyard-sso/lanyard/wire"
 )
@@ -34,57 +36,58 @@ func (t *tab) takeOps(ctx context.Context, encoded []byte) error {
 }
 
 func (t *tab) takeStep(ctx context.Context, s step) error {
-	before, after := s.before.JSON(), s.after.JSON()
-	published := t.takeUploads(before, after)
-	meant := t.history.meaning(s, fingerprintOf(before), fingerprintOf(after))
-	refused, err := t.edit(ctx, meant, published)
+	published := t.takeUploads(s)
+	refused, err := t.edit(ctx, t.history.meaning(s), published)
 	if err != nil {
 		refused = []replica.Verdict{{Target: "the document", Dropped: err.Error()}}
 	}
 	if len(refused) == 0 {
 		return nil
 	}
-	return t.refuse(withoutOwnEntries(before), amend(withoutOwnEntries(after), "assets", published), refused)
+	after := withoutOwnEntries(s.after)
+	after = after.WithHead(amend(after.Head, "assets", published))
+	return t.refuse(withoutOwnEntries(s.before).JSON(), after.JSON(), t.collabAt(s.round), refused)
 }
 
 // edit merges steps into the room, with the assets that came with them.
 func (t *tab) edit(ctx context.Context, steps []step, published table) ([]replica.Verdict, error) {
-	var changes [][2][]byte
+	var changes []step
 	for _, s := range steps {
-		changes = append(changes, [2][]byte{withoutOwnEntries(s.before.JSON()), withoutOwnEntries(s.after.JSON())})
+		changes = append(changes, step{before: withoutOwnEntries(s.before), after: withoutOwnEntries(s.after)})
 	}
 	if len(published) > 0 {
 		snapshot, err := t.room.Snapshot()
 		if err != nil {
 			return nil, err
 		}
-		packed, err := assets.Pack(ctx, t.room, amend(snapshot.Content, "assets", published), snapshot.Content)
+		packed, err := assets.Pack(ctx, t.room, []byte(amend(jsonv.Value(snapshot.Content), "assets", published)), snapshot.Content)
 		if err != nil {
 			return nil, err
 		}
-		changes = append(changes, [2][]byte{snapshot.Content, packed})
+		changes = append(changes, step{before: t.mirror.cut(snapshot.Content), after: t.mirror.cut(packed)})
 	}
 	var conflicts []replica.Verdict
 	edited, err := t.room.Edit(ctx, func(content []byte) (_ []byte, err error) {
 		conflicts = nil
+		deck := t.mirror.cut(content)
 		for _, change := range changes {
 			var lost []rebase.Conflict
-			if content, lost, err = rebase.Merge(change[0], change[1], content); err != nil {
+			if deck, lost, err = outline.Merge(change.before, change.after, deck); err != nil {
 				return nil, err
 			}
 			for _, conflict := range lost {
 				conflicts = append(conflicts, replica.Verdict{Target: conflict.Target, Dropped: conflict.Reason})
 			}
 		}
-		return content, nil
+		return deck.JSON(), nil
 	})
 	return append(edited.Refused, conflicts...), err
 }
 
 // refuse saves an edit that is about to be put back, and says why. If it cannot be
 // saved, the error keeps it on screen.
-func (t *tab) refuse(before, after []byte, refused []replica.Verdict) error {
-	path, err := t.aside.save(t.file, before, after, t.base)
+func (t *tab) refuse(before, after []byte, base wire.Collab, refused []replica.Verdict) error {
+	path, err := t.aside.save(t.file, before, after, base)
 	if err != nil {
 		return err
 	}

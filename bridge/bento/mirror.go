@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/lanyard-sso/lanyard/bridge/outline"
 	"github.com/lanyard-sso/lanyard/crdt"
 	"github.com/lanyard-sso/lanyard/internal/jsonv"
 )
@@ -29,6 +30,9 @@ type mirror struct {
 	own       *crdt.Doc
 	ownRounds int
 	batches   []*batch
+	// latest is the state that was last cut, and edited the end of the editor's last step.
+	// Steps are kept for undo, so they share all they can.
+	latest, edited *outline.Deck
 
 	editor string
 	early  map[uint64]crdt.Op // by sequence number; Bento's frames can overtake each other
@@ -41,7 +45,11 @@ type batch struct {
 }
 
 // A step is what an editor did between two of the bridge's batches.
-type step struct{ before, after *crdt.Doc }
+type step struct {
+	before, after *outline.Deck
+	// round is how many of them it had seen.
+	round int
+}
 
 func newMirror(content []byte) (*mirror, error) {
 	m := &mirror{early: map[uint64]crdt.Op{}}
@@ -49,7 +57,7 @@ func newMirror(content []byte) (*mirror, error) {
 		m.docID = rand.Text()
 	}
 	var err error
-	if m.shown, err = crdt.Load(m.pin(content)); err != nil {
+	if m.shown, err = crdt.Load([]byte(m.pin(jsonv.Value(content)))); err != nil {
 		return nil, err
 	}
 	m.own = m.shown.Clone()
@@ -57,8 +65,13 @@ func newMirror(content []byte) (*mirror, error) {
 }
 
 // pin holds still the properties at which Bento would leave the room.
-func (m *mirror) pin(content []byte) []byte {
-	return []byte(jsonv.Value(content).With("docId", jsonv.Quote(m.docID)).With("template", ""))
+func (m *mirror) pin(document jsonv.Value) jsonv.Value {
+	return document.With("docId", jsonv.Quote(m.docID)).With("template", "")
+}
+
+func (m *mirror) cut(document []byte) *outline.Deck {
+	m.latest = outline.Cut(document, m.latest)
+	return m.latest
 }
 
 // receive takes ops in any order and more than once, and returns the new steps.
@@ -92,10 +105,11 @@ func (m *mirror) receive(ops []crdt.Op) ([]step, error) {
 		if count < 0 {
 			count = len(ready)
 		}
-		before := m.own.Clone()
+		before := outline.Cut(m.own.JSON(), m.edited)
 		m.own.Apply(ready[:count])
 		m.shown.Apply(ready[:count])
-		steps, ready = append(steps, step{before, m.own.Clone()}), ready[count:]
+		m.edited = outline.Cut(m.own.JSON(), before)
+		steps, ready = append(steps, step{before, m.edited, m.ownRounds}), ready[count:]
 	}
 	return steps, nil
 }
@@ -116,23 +130,27 @@ func (m *mirror) emptyTick() []crdt.Op {
 }
 
 // show returns the batch that brings the editor to content, or nil if it is there.
-func (m *mirror) show(content []byte) (*batch, error) {
+func (m *mirror) show(content *outline.Deck) (*batch, error) {
+	shown := m.cut(m.shown.JSON())
+	if content = content.WithHead(m.pin(keepOwnEntries(content.Head, shown.Head))); content.Equal(shown) {
+		return nil, nil
+	}
 	next, tick := m.shown.Clone(), m.emptyTick()
 	next.Apply(tick)
-	ops, err := next.Diff(m.pin(content), crdt.Author{Actor: bridgeActor})
+	ops, err := next.Diff(content.JSON(), crdt.Author{Actor: bridgeActor})
 	if err != nil || len(ops) == 0 {
 		return nil, err
 	}
 	next.Apply(ops)
 	ops = append(tick, ops...)
-	b := &batch{ops, crdt.EncodeOps(ops)}
+	b := &batch{ops: ops, encoded: crdt.EncodeOps(ops)}
 	m.shown, m.batches = next, append(m.batches, b)
 	return b, nil
 }
 
 // carry returns a batch that sets or removes an asset in the editor alone.
 func (m *mirror) carry(key string, asset jsonv.Value) *batch {
-	b := &batch{m.emptyTick(), m.tick("assets."+key, asset)}
+	b := &batch{ops: m.emptyTick(), encoded: m.tick("assets."+key, asset)}
 	m.shown.Apply(b.ops)
 	m.batches = append(m.batches, b)
 	return b

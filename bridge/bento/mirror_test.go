@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lanyard-sso/lanyard/bridge/outline"
 	"github.com/lanyard-sso/lanyard/client"
 	"github.com/lanyard-sso/lanyard/crdt"
 	"github.com/lanyard-sso/lanyard/crdt/rebase"
@@ -75,7 +76,7 @@ func TestWholeListsLoseNothingUnseen(t *testing.T) {
 			case len(toBridge) > 0:
 				room = merge(must(m.receive(take(&toBridge))), room)
 			}
-			if b := must(m.show(room)); b != nil {
+			if b := must(m.show(m.cut(room))); b != nil {
 				toEditor = append(toEditor, must(crdt.DecodeOps(b.encoded)))
 			}
 		}
@@ -101,7 +102,7 @@ func TestUndoAndRedoTouchOnlyOwnEdits(t *testing.T) {
 	} {
 		room = deckWith(append(commentsOf(room), strings.Fields(c.colleague)...))
 		after := deckWith(strings.Fields(c.editorGoesTo))
-		room = merge(h.meaning(step{must(crdt.Load(room)), must(crdt.Load(after))}, fingerprintOf(room), fingerprintOf(after)), room)
+		room = merge(h.meaning(step{before: outline.Cut(room, nil), after: outline.Cut(after, nil)}), room)
 		got, want := commentsOf(room), strings.Fields(c.want)
 		if !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
 			t.Fatalf("after %s the room has %v, want %v", c.what, got, want)
@@ -111,36 +112,10 @@ func TestUndoAndRedoTouchOnlyOwnEdits(t *testing.T) {
 }
 
 func TestAMemberChoosesOnlyTheirPlace(t *testing.T) {
-	person := client.Person{Name: "Kim ✓"}
+	var person client.Person
+	person.Name = "Kim ✓"
 	person.Presence = append(person.Presence, []byte(`{"slide":"s","name":"Boss","color":"url(x)","role":"owner"}`), []byte(`{"slide":"t","sel":7}`))
 	if got := presenceOf(person); got.Name != "Unverified: Kim ✓" || got.Role != "viewer" || got.Color[0] != '#' || got.Slide != "s" || got.Selection == nil {
 		t.Errorf("%+v", got)
-	}
-}
-
-// BenchmarkEdit is the bridge's own work for one edit, without the room's.
-func BenchmarkEdit(b *testing.B) {
-	for _, slides := range []int{30, 300} {
-		b.Run(fmt.Sprint(slides, " slides"), func(b *testing.B) {
-			var list jsonv.Array
-			for i := range slides {
-				var elements jsonv.Array
-				for j := range 10 {
-					elements.Add(jsonv.Value(fmt.Sprintf(`{"id":"e%d","x":0,"y":0,"html":%q}`, j, strings.Repeat("tide ", 40))))
-				}
-				list.Add(jsonv.Value(fmt.Sprintf(`{"id":"s%d","elements":%s}`, i, elements.Value())))
-			}
-			room := []byte(`{"docId":"d","slides":` + list.Value() + `}`)
-			m, h := must(newMirror(room)), new(history)
-			m.editor = "zed"
-			for n := 1; b.Loop(); n++ {
-				ops := must(crdt.DecodeOps(fmt.Appendf(nil, `[{"a":"zed","s":%d,"l":%[1]d,"op":"set","sl":"s1","el":"s1\u001fe1","k":"x","v":%[1]d}]`, n)))
-				s := must(m.receive(ops))[0]
-				room = merge(h.meaning(s, fingerprintOf(s.before.JSON()), fingerprintOf(s.after.JSON())), room)
-				if must(m.show(room)) != nil {
-					b.Fatal("an accepted edit came back")
-				}
-			}
-		})
 	}
 }

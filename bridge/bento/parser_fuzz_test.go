@@ -6,10 +6,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lanyard-sso/lanyard/bridge/outline"
 	"github.com/lanyard-sso/lanyard/certs"
 	"github.com/lanyard-sso/lanyard/client/docfile"
 	"github.com/lanyard-sso/lanyard/crdt"
-	"github.com/lanyard-sso/lanyard/crdt/rebase"
 	"github.com/lanyard-sso/lanyard/wire"
 )
 
@@ -29,20 +29,20 @@ func FuzzTab(f *testing.F) {
 
 	f.Fuzz(func(t *testing.T, text []byte) {
 		if ops, err := crdt.DecodeOps(text); err == nil {
-			m, content := must(newMirror([]byte(room))), theirs
+			m, content := must(newMirror([]byte(room))), outline.Cut(theirs, nil)
 			m.editor = "zed"
-			must(m.show(theirs))
+			must(m.show(content))
 			steps, _ := m.receive(ops)
 			for _, s := range steps {
-				merged, _, err := rebase.Merge(withoutOwnEntries(s.before.JSON()), withoutOwnEntries(s.after.JSON()), content)
+				merged, _, err := outline.Merge(withoutOwnEntries(s.before), withoutOwnEntries(s.after), content)
 				if err != nil {
 					continue
 				}
-				if content = merged; !json.Valid(content) {
-					t.Fatalf("the merge gave %s", content)
+				if content = merged; !json.Valid(content.JSON()) {
+					t.Fatalf("the merge gave %s", content.JSON())
 				}
 			}
-			if b, _ := m.show(keepOwnEntries(content, m.shown.JSON())); b != nil {
+			if b, _ := m.show(content); b != nil {
 				must(crdt.DecodeOps(b.encoded))
 			}
 			if again, _ := m.receive(ops); len(again) > 0 {

@@ -8,6 +8,7 @@ import (
 	"github.com/lanyard-sso/lanyard/certs"
 	"github.com/lanyard-sso/lanyard/client"
 	"github.com/lanyard-sso/lanyard/client/bentopeer"
+	"github.com/lanyard-sso/lanyard/internal/mustjson"
 )
 
 var colors = [...]string{"#E59866", "#5DADE2", "#58D68D", "#D4AC0D", "#AF7AC5", "#48C9B0", "#EC7063", "#85929E"}
@@ -38,7 +39,7 @@ func (t *tab) showPlace(place bentopeer.Place) {
 	if place.Editing != "" {
 		locks = append(locks, client.Lock{Slide: place.Slide, Element: place.Editing})
 	}
-	if state, err := client.WithLocks(encode(place), locks...); err == nil {
+	if state, err := client.WithLocks(mustjson.Encode(place), locks...); err == nil {
 		_ = t.room.SetPresence(state) // too large a selection is not shown
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	_ "embed"
 	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"slices"
 	"strings"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/lanyard-sso/lanyard/certs"
 	"github.com/lanyard-sso/lanyard/client/docfile"
+	"github.com/lanyard-sso/lanyard/internal/mustjson"
 	"github.com/lanyard-sso/lanyard/wire"
 )
 
@@ -103,19 +103,10 @@ func (s *shell) render(content []byte, collab wire.Collab, access certs.Access, 
 	if access.Role == certs.Reader {
 		block.Role = "reader" // Bento locks its editor.
 	}
-	page, err := s.file.Render(content, encode(block))
+	page, err := s.file.Render(content, mustjson.Encode(block))
 	if err != nil {
 		return nil, err
 	}
-	host := `<script data-settings="` + html.EscapeString(string(encode(settings))) + `">` + hostScript + `</script>`
+	host := `<script data-settings="` + html.EscapeString(string(mustjson.Encode(settings))) + `">` + hostScript + `</script>`
 	return slices.Insert(page, s.firstScript, []byte(host)...), nil
-}
-
-// encode is for this package's own types, none of which can fail to encode.
-func encode[T any](value T) []byte {
-	data, err := json.Marshal(value)
-	if err != nil {
-		panic(err)
-	}
-	return data
 }

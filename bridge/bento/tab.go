@@ -1,7 +1,6 @@
 package bento
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"net/http"
@@ -11,8 +10,10 @@ import (
 
 	"github.com/coder/websocket"
 
+	"github.com/lanyard-sso/lanyard/bridge/outline"
 	"github.com/lanyard-sso/lanyard/client"
 	"github.com/lanyard-sso/lanyard/client/bentopeer"
+	"github.com/lanyard-sso/lanyard/internal/mustjson"
 	"github.com/lanyard-sso/lanyard/replica"
 	"github.com/lanyard-sso/lanyard/wire"
 )
@@ -35,9 +36,11 @@ type tab struct {
 	mirror  *mirror
 	history history
 	// content is the room's as last shown, or nil if the editor has changed since.
-	content []byte
-	// base names the newest state of the room that the editor was given whole.
-	base wire.Collab
+	content *outline.Deck
+	// collab is the room's block, and bases[n] the newest of its states that an editor
+	// with n of the mirror's batches holds whole.
+	collab wire.Collab
+	bases  []base
 	// large has the entry of each large asset that the editor holds, or no value for
 	// one that it has just published. uploads has the blobs that it sent, by name.
 	large     table
@@ -50,6 +53,20 @@ type tab struct {
 	peers map[string]bentopeer.Presence
 }
 
+// A base is a state of the room, as a file's `collab` block names it.
+type base struct {
+	position wire.Position
+	time     int64
+}
+
+// collabAt returns the block for a copy of what the editor held in a round. One that named
+// a later state would, when synced, take back the edits that were still on their way.
+func (t *tab) collabAt(round int) wire.Collab {
+	collab, b := t.collab, t.bases[min(round, len(t.bases)-1)]
+	collab.Position, collab.T = b.position, b.time
+	return collab
+}
+
 // news is a message for host.js. Bento ignores it.
 type news struct {
 	Notice  string       `json:"notice,omitempty"`
@@ -59,11 +76,14 @@ type news struct {
 
 func newTab(b *Bridge, id string, snapshot client.Snapshot) (*tab, error) {
 	mirror, err := newMirror(snapshot.Content)
+	if err != nil {
+		return nil, err
+	}
 	return &tab{
 		Bridge: b, id: id, key: wire.BentoKey(snapshot.Collab.Key),
-		mirror: mirror, content: snapshot.Content, base: snapshot.Collab,
+		mirror: mirror, content: mirror.cut(snapshot.Content), collab: snapshot.Collab, bases: []base{{snapshot.Collab.Position, snapshot.Collab.T}},
 		large: table{}, uploads: map[string][]byte{}, assetsDue: make(chan struct{}, 1),
-	}, err
+	}, nil
 }
 
 // forPage keeps of a `collab` block only what any copy of the file may hold.
@@ -196,20 +216,24 @@ func (t *tab) showContent() error {
 	} else if err != nil {
 		return err
 	}
-	if !bytes.Equal(snapshot.Content, t.content) {
-		batch, err := t.mirror.show(keepOwnEntries(snapshot.Content, t.mirror.shown.JSON()))
+	if content := t.mirror.cut(snapshot.Content); !content.Equal(t.content) {
+		batch, err := t.mirror.show(content)
 		if err != nil {
 			return err
 		}
-		if t.content = snapshot.Content; batch != nil {
+		if t.content = content; batch != nil {
 			t.sendOps(batch)
 		}
 		t.assetsChanged()
 	}
 	// Edits that have no verdict yet are, to a saved copy, edits made to that position.
-	t.base = snapshot.Collab
-	if t.told.Collab == nil || t.told.Collab.Position != t.base.Position {
-		t.told.Collab = new(forPage(t.base))
+	round := len(t.mirror.batches)
+	for len(t.bases) <= round {
+		t.bases = append(t.bases, t.bases[len(t.bases)-1])
+	}
+	t.bases[round] = base{snapshot.Collab.Position, snapshot.Collab.T}
+	if t.told.Collab == nil || t.told.Collab.Position != snapshot.Collab.Position {
+		t.told.Collab = new(forPage(snapshot.Collab))
 		t.announce(news{Collab: t.told.Collab})
 	}
 	return nil
@@ -217,7 +241,7 @@ func (t *tab) showContent() error {
 
 func (t *tab) tell(text string) { t.announce(news{Notice: text}) }
 
-func (t *tab) announce(n news) { t.write(encode(map[string]news{"lanyard": n})) }
+func (t *tab) announce(n news) { t.write(mustjson.Encode(map[string]news{"lanyard": n})) }
 
 func (t *tab) sendOps(b *batch) {
 	t.send(bentopeer.Frame{Type: bentopeer.Ops, Actor: bridgeActor, Ops: b.encoded})

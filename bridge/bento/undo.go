@@ -4,13 +4,18 @@ import (
 	"hash/maphash"
 	"slices"
 
+	"github.com/lanyard-sso/lanyard/bridge/outline"
 	"github.com/lanyard-sso/lanyard/internal/jsonv"
 )
 
 // history narrows Bento's undo and redo to the user's own edits. Bento puts back the
 // whole document as it was, without all that colleagues have done since, and sends
 // that as one more edit. It is known by its result: a state that the editor has left.
-type history struct{ done, undone []turn }
+type history struct {
+	done, undone []turn
+	// sums holds the fingerprints of the slides of the last state.
+	sums map[*outline.Slide]fingerprint
+}
 
 // A turn is the steps with which the editor left a state.
 type turn struct {
@@ -18,8 +23,9 @@ type turn struct {
 	steps []step
 }
 
-// meaning returns the steps that the user meant by s, which led from one state to another.
-func (h *history) meaning(s step, from, to fingerprint) []step {
+// meaning returns the steps that the user meant by s.
+func (h *history) meaning(s step) []step {
+	from, to := h.fingerprintOf(s.before), h.fingerprintOf(s.after)
 	if from == to {
 		return []step{s}
 	}
@@ -60,26 +66,35 @@ type fingerprint uint64
 var fingerprintSeed = maphash.MakeSeed()
 
 // fingerprintOf leaves out the assets, which Bento changes by itself as they load.
-func fingerprintOf(document []byte) fingerprint {
-	return hashValue(jsonv.Value(document).With("assets", "").With("blobs", ""))
+func (h *history) fingerprintOf(deck *outline.Deck) fingerprint {
+	sum, sums := hashValue(deck.Head.With("assets", "").With("blobs", "")), make(map[*outline.Slide]fingerprint, len(deck.Slides))
+	for _, slide := range deck.Slides {
+		own, known := h.sums[slide]
+		if !known {
+			own = hashValue(slide.JSON)
+		}
+		sum, sums[slide] = sum.then(own), own
+	}
+	h.sums = sums
+	return sum
+}
+
+func (f fingerprint) then(next fingerprint) fingerprint {
+	return fingerprint(maphash.Comparable(fingerprintSeed, [2]fingerprint{f, next}))
 }
 
 // hashValue gives an empty list or object the hash 0, like an absent one.
 func hashValue(v jsonv.Value) (sum fingerprint) {
-	type part struct {
-		key           string
-		before, value fingerprint
-	}
 	switch {
 	case v.IsObject():
 		for key, member := range v.Members() {
 			if value := hashValue(member); value != 0 {
-				sum += fingerprint(maphash.Comparable(fingerprintSeed, part{key: key, value: value}))
+				sum += fingerprint(maphash.String(fingerprintSeed, key)).then(value)
 			}
 		}
 	case v.IsArray():
 		for item := range v.Items() {
-			sum = fingerprint(maphash.Comparable(fingerprintSeed, part{before: sum, value: hashValue(item)}))
+			sum = sum.then(hashValue(item))
 		}
 	default:
 		sum = fingerprint(maphash.String(fingerprintSeed, string(v)))
