@@ -138,7 +138,9 @@ func TestYjsEditorsCollaborate(t *testing.T) {
 		}
 	}
 
-	// An app's second document does not end up in this room.
+	// An app's second document does not end up in this room, even after it has closed the first.
+	a.eval(`provider.disconnect()`)
+	b.reaches(`names().includes("`+ada.Name+`")`, "false")
 	other := newYjsEditor(t)
 	other.eval(fmt.Sprintf(`doc.getText('body').insert(0, 'other'), connect(%q, 'second')`, adasBridge.url))
 	other.reaches("closes", "[4409]")

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"maps"
 	"math"
 	"slices"
@@ -12,7 +13,9 @@ import (
 
 	"github.com/lanyard-sso/lanyard/client"
 	"github.com/lanyard-sso/lanyard/crdt/yjs"
+	"github.com/lanyard-sso/lanyard/crdt/yjs/lib0"
 	"github.com/lanyard-sso/lanyard/crdt/yjs/protocol"
+	"github.com/lanyard-sso/lanyard/internal/mustjson"
 	"github.com/lanyard-sso/lanyard/internal/transcript"
 	"github.com/lanyard-sso/lanyard/replica"
 )
@@ -67,7 +70,9 @@ func newAwareness(name, secret string) awareness {
 // hear takes in an editor's awareness update.
 func (e *editor) hear(payload []byte) error {
 	states, err := protocol.DecodeStates(payload)
-	if err != nil {
+	if errors.Is(err, yjs.ErrLimit) || errors.Is(err, lib0.ErrDepth) {
+		return nil // It may only be repeating a peer's state, in its own longer spelling.
+	} else if err != nil {
 		return err
 	}
 	e.mu.Lock()
@@ -161,7 +166,7 @@ func (b *Bridge) publish() {
 	}
 	// While it does not fit into a live frame, the largest state is cut to the name.
 	for range len(mine.Editors) + 1 {
-		data, _ := json.Marshal(mine) // the states are checked JSON
+		data := mustjson.Encode(mine)
 		if bytes.Equal(data, a.published) || b.config.Room.SetPresence(data) == nil {
 			a.published = data
 			return
@@ -277,7 +282,7 @@ func withName(state json.RawMessage, person client.Person) json.RawMessage {
 	set := func(fields map[string]json.RawMessage) {
 		for key, value := range map[string]string{"name": name, "email": email} {
 			if _, given := fields[key]; given {
-				fields[key] = mustMarshal(value)
+				fields[key] = mustjson.Encode(value)
 			}
 		}
 	}
@@ -286,9 +291,13 @@ func withName(state json.RawMessage, person client.Person) json.RawMessage {
 	user["name"] = nil
 	set(fields)
 	set(user)
-	fields["user"] = mustMarshal(user)
-	fields["lanyard"] = mustMarshal(identity{person.Who, person.Name, person.Email, person.Verified, person.Role.String()})
-	return mustMarshal(fields)
+	fields["user"] = mustjson.Encode(user)
+	fields["lanyard"] = mustjson.Encode(identity{person.Who, person.Name, person.Email, person.Verified, person.Role.String()})
+	shown := mustjson.Encode(fields)
+	if state != nil && (len(shown) > protocol.MaxStateBytes || lib0.CheckJSON(shown) != nil) {
+		return withName(nil, person)
+	}
+	return shown
 }
 
 // identity is the `lanyard` field of every state that editors get.
@@ -306,12 +315,4 @@ func objectIn(value json.RawMessage) (fields map[string]json.RawMessage) {
 		return map[string]json.RawMessage{}
 	}
 	return fields
-}
-
-func mustMarshal[T string | identity | map[string]json.RawMessage](value T) json.RawMessage {
-	data, err := json.Marshal(value)
-	if err != nil {
-		panic(err) // every raw part has just been parsed
-	}
-	return data
 }

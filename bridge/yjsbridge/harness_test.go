@@ -28,7 +28,7 @@ func done(err error) { testorg.Must(0, err) }
 // office is an empty Yjs room that Kim has made, on real servers.
 type office struct {
 	*teststack.Stack
-	t      *testing.T
+	t      testing.TB
 	home   string
 	file   []byte
 	collab wire.Collab
@@ -36,6 +36,10 @@ type office struct {
 
 func newOffice(t *testing.T) *office {
 	t.Parallel()
+	return startOffice(t)
+}
+
+func startOffice(t testing.TB) *office {
 	o := &office{Stack: teststack.Start(t), t: t}
 	o.home = o.Home("kim")
 	dev, path := device.Open(o.home), filepath.Join(t.TempDir(), "notes.json")
@@ -52,7 +56,7 @@ func (o *office) grantEveryone(role certs.Role, roots ...string) {
 // desk is one person's bridge.
 type desk struct {
 	*yjsbridge.Bridge
-	t    *testing.T
+	t    testing.TB
 	room *client.Room
 	dir  string
 }
@@ -86,7 +90,7 @@ func (d *desk) asides(root string) (texts []string) {
 
 // editor behaves as y-websocket does, but connects only when told to.
 type editor struct {
-	t *testing.T
+	t testing.TB
 
 	mu     sync.Mutex
 	doc    *yjs.Doc

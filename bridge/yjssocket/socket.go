@@ -23,8 +23,8 @@ const (
 // Handler serves one bridge at /NAME. It checks no caller and no origin, so it
 // belongs behind package loopback.
 //
-// NAME is the editor's choice, but editors that are connected at once must agree
-// on it. An app with several documents would otherwise pour them all into one room.
+// NAME is the first editor's choice, and holds from then on. An app with several
+// documents would otherwise pour each one that it opens into this room.
 type Handler struct {
 	bridge *yjsbridge.Bridge
 
@@ -47,8 +47,8 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return // Accept has answered
 	}
 	socket.SetReadLimit(yjsbridge.MaxMessageBytes)
-	if open, ok := h.enter(r.URL.Path); !ok {
-		conn{socket}.Close(closeOtherDocument, fmt.Sprintf("this address serves one document, which another editor has open as %q", strings.TrimPrefix(open, "/")))
+	if open, ok := h.enter("/" + strings.TrimPrefix(r.URL.Path, "/")); !ok {
+		conn{socket}.Close(closeOtherDocument, fmt.Sprintf("this address serves one document, which was first opened as %q", strings.TrimPrefix(open, "/")))
 		return
 	}
 	defer h.leave()
@@ -58,7 +58,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (h *Handler) enter(name string) (open string, ok bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.connected > 0 && h.name != name {
+	if h.name != "" && h.name != name {
 		return h.name, false
 	}
 	h.name = name
