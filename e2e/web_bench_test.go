@@ -8,10 +8,10 @@ import (
 	"time"
 )
 
-// hundredSlides is a deck of 100 slides, each with a title and five paragraphs.
-func hundredSlides() string {
+// pointsDeck has a title and five paragraphs on each slide.
+func pointsDeck(count int) string {
 	var slides []string
-	for s := range 100 {
+	for s := range count {
 		elements := []string{fmt.Sprintf(`{"id":"title","type":"text","x":80,"y":50,"w":1100,"h":90,"fontSize":48,"html":"Slide %d"}`, s)}
 		for p := range 5 {
 			elements = append(elements, fmt.Sprintf(`{"id":"p%d","type":"text","x":80,"y":%d,"w":1100,"h":90,"fontSize":26,"color":"#1a1f2b","html":"%s"}`,
@@ -30,10 +30,16 @@ func percentile(of []float64, p int) float64 {
 // changing in another, and from the start of a navigation to the first slide's text. `new`
 // opens a room that the browser has never held, with all those keystrokes in its log.
 func BenchmarkRoomPage(b *testing.B) {
+	for _, slides := range []int{100, 1000} {
+		b.Run(fmt.Sprint(slides, " slides"), func(b *testing.B) { benchmarkRoomPage(b, slides) })
+	}
+}
+
+func benchmarkRoomPage(b *testing.B, slides int) {
 	const keystrokes, opens = 300, 7
 	o := newWebOrg(b, nil)
 	f := file{o.login(ada), "large.json"}
-	f.save(hundredSlides())
+	f.save(pointsDeck(slides))
 	f.run("room", "create", f.name).exits(0)
 	f.grant("--everyone", "--role", "writer")
 	link, _ := o.linkTo(f)

@@ -225,6 +225,34 @@ func TestTabsOfOneBrowser(t *testing.T) {
 	first.until(`(await indexedDB.databases()).length === 1`)
 }
 
+func TestAFileChoosesNoRelayAndMakesEachEditOnce(t *testing.T) {
+	o := newWebOrg(t, nil)
+	f := o.login(ada).createRoom("plan.json")
+	other := httptest.NewServer(http.NotFoundHandler())
+	defer other.Close()
+	relay, stranger := "ws"+strings.TrimPrefix(o.url, "http"), "ws"+strings.TrimPrefix(other.URL, "http")
+	his := f.copyTo(o.machine(ben))
+	his.save(strings.Replace(readFile(f.path(f.name)), relay, stranger, 1))
+
+	tab := launch(t, ben).enter(o.url + "/app/")
+	tab.choose(his.write(visionSlide, "His").path(his.name))
+	tab.reads(headline, "His")
+	tab.sees("#status", "Saved")
+	tab.press("Download")
+	if saved := tab.downloaded(his.name); !strings.Contains(saved, relay) || strings.Contains(saved, stranger) {
+		t.Error("the download names the stranger's relay")
+	}
+
+	f.sync().exits(0)
+	f.write(visionSlide, "Hers").sync().exits(0)
+	tab.visit(o.url + "/app/")
+	tab.choose(his.write(budgetSlide, "More").path(his.name))
+	tab.sees("#status", "Saved")
+	if f.sync().exits(0); f.text(visionSlide) != "Hers" || f.text(budgetSlide) != "More" {
+		t.Errorf("the room has %q and %q", f.text(visionSlide), f.text(budgetSlide))
+	}
+}
+
 func TestADocumentCannotRunOrLoadAnything(t *testing.T) {
 	o := newWebOrg(t, nil)
 	other := httptest.NewServer(http.NotFoundHandler())

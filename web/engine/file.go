@@ -129,22 +129,39 @@ func (r *room) merge(ctx context.Context, mine []byte, savedAt wire.Position) ([
 	if err != nil {
 		return nil, err
 	}
+	earlier, _, err := load[takenFile](r.db, takenKey(r.name))
+	if err != nil {
+		return nil, err
+	}
+	if earlier.SavedAt != savedAt {
+		earlier.Content = base
+	}
 	now, err := r.Snapshot()
 	if err == nil {
-		mine, err = assets.Pack(ctx, r.Room, mine, base, now.Content)
+		mine, err = assets.Pack(ctx, r.Room, mine, earlier.Content, base, now.Content)
 	}
 	if err != nil {
 		return nil, err
 	}
 	var conflicts []rebase.Conflict
 	edited, err := r.Edit(ctx, func(theirs []byte) (merged []byte, err error) {
-		merged, conflicts, err = rebase.Merge(base, mine, theirs)
+		merged, conflicts, err = rebase.MergeAgain(base, earlier.Content, mine, theirs)
 		return merged, err
 	})
 	for _, conflict := range conflicts {
 		edited.Refused = append(edited.Refused, replica.Verdict{Target: conflict.Target, Dropped: conflict.Reason})
 	}
-	return edited.Refused, err
+	if err != nil || len(edited.Refused) > 0 {
+		return edited.Refused, err
+	}
+	return nil, save(r.db, takenKey(r.name), takenFile{savedAt, mine})
+}
+
+// takenFile keeps a file that is edited further from making its earlier edits again, over
+// whatever colleagues have made of them.
+type takenFile struct {
+	SavedAt wire.Position `json:"saved_at"`
+	Content []byte        `json:"content"`
 }
 
 // aside is a document that holds edits which the room lacks.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -81,11 +82,25 @@ func (e *Engine) beginLogin(c *call, in struct{ Redirect, Provider string }) (tr
 	return t, nil
 }
 
-func (e *Engine) discover(c *call) (gateway wire.Discovery, err error) {
-	if err = e.api(c, "", "GET", wire.PathDiscovery, nil, &gateway); err == nil && gateway.URL != e.gateway {
+func (e *Engine) discover(ctx context.Context) (gateway wire.Discovery, err error) {
+	if err = e.api(ctx, "", "GET", wire.PathDiscovery, nil, &gateway); err == nil && gateway.URL != e.gateway {
 		err = fmt.Errorf("the gateway at %s calls itself %.200q: use that URL", e.gateway, gateway.URL)
 	}
-	return gateway, err
+	if err != nil {
+		return gateway, err
+	}
+	return gateway, save(e.logins, e.relayKey(), gateway.Relay)
+}
+
+func (e *Engine) relayKey() string { return "relay/" + e.gateway }
+
+// relay returns where the gateway last said that its rooms are.
+func (e *Engine) relay(ctx context.Context) (string, error) {
+	if relay, found, err := load[string](e.logins, e.relayKey()); found || err != nil {
+		return relay, err
+	}
+	gateway, err := e.discover(ctx)
+	return gateway.Relay, err
 }
 
 func (e *Engine) finishLogin(c *call, in struct{ Code, Verifier, DeviceName string }) (wire.Me, error) {

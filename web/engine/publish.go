@@ -3,14 +3,15 @@ package engine
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
 	"runtime"
 	"slices"
 	"time"
 
+	"github.com/lanyard-sso/lanyard/bridge/outline"
 	"github.com/lanyard-sso/lanyard/certs"
 	"github.com/lanyard-sso/lanyard/client"
 	"github.com/lanyard-sso/lanyard/client/review"
-	"github.com/lanyard-sso/lanyard/crdt"
 	"github.com/lanyard-sso/lanyard/internal/jsonv"
 	"github.com/lanyard-sso/lanyard/replica"
 	"github.com/lanyard-sso/lanyard/wire"
@@ -22,10 +23,9 @@ type publisher struct {
 	state []byte
 	// shown is what the deck was last read at.
 	shown  version
+	deck   *outline.Deck
 	title  string
 	head   []byte
-	order  []string
-	slides map[string]jsonv.Value
 	images [2]jsonv.Value
 }
 
@@ -58,7 +58,7 @@ func (p *publisher) publish() <-chan struct{} {
 	if now := (version{status.Position, status.Waiting, edits}); now != p.shown && p.collab.Trust.Document == wire.Deck {
 		if snapshot, err := p.Snapshot(); err == nil {
 			p.shown = now
-			p.emit("deck", p.deckChange(jsonv.Value(snapshot.Content), typed))
+			p.emit("deck", p.deckChange(snapshot.Content, typed))
 		}
 	}
 	if state := encode(p.stateOf(status)); !bytes.Equal(state, p.state) {
@@ -128,13 +128,13 @@ func text(of jsonv.Value, key string) string {
 	return s
 }
 
-func (p *publisher) deckChange(deck jsonv.Value, typed uint64) deckChange {
-	parts := map[string]jsonv.Value{}
-	for key, value := range deck.Members() {
-		parts[key] = value
+func (p *publisher) deckChange(content []byte, typed uint64) deckChange {
+	var before []*outline.Slide
+	if p.deck != nil {
+		before = p.deck.Slides
 	}
-	format, _ := parts["format"].Unquote()
-	shape := crdt.ShapeOf(format)
+	p.deck = outline.Cut(content, p.deck)
+	parts, shape := maps.Collect(p.deck.Head.Members()), p.deck.Shape
 	change := deckChange{Typed: typed}
 
 	var head jsonv.Object
@@ -156,23 +156,28 @@ func (p *publisher) deckChange(deck jsonv.Value, typed uint64) deckChange {
 		p.images, change.NewImages = images, true
 	}
 
-	order, slides := make([]string, 0, len(p.order)), make(map[string]jsonv.Value, len(p.slides))
-	for slide := range parts[shape.Parents].Items() {
-		id := text(slide, "id")
-		if order, slides[id] = append(order, id), slide; slide == p.slides[id] {
+	reordered := !slices.EqualFunc(before, p.deck.Slides, func(a, b *outline.Slide) bool { return a.ID == b.ID })
+	moved := map[*outline.Slide]bool{}
+	if reordered {
+		change.Order = make([]string, len(p.deck.Slides))
+		for i, slide := range p.deck.Slides {
+			change.Order[i] = slide.ID
+		}
+		for _, slide := range before {
+			moved[slide] = true
+		}
+	}
+	for i, slide := range p.deck.Slides {
+		if moved[slide] || !reordered && slide == before[i] {
 			continue
 		}
-		changed := slideChange{ID: id, Content: json.RawMessage(slide)}
-		if slide.Get("comments") != "" {
-			alone := []byte(jsonv.Value("{}").With("format", parts["format"]).With(shape.Parents, "["+slide+"]"))
+		changed := slideChange{ID: slide.ID, Content: json.RawMessage(slide.JSON)}
+		if slide.JSON.Get("comments") != "" {
+			alone := []byte(jsonv.Value("{}").With("format", parts["format"]).With(shape.Parents, "["+slide.JSON+"]"))
 			changed.Threads, changed.Suggestions = encode(review.Threads(alone)), encode(review.Suggestions(alone))
 		}
 		change.Slides = append(change.Slides, changed)
 	}
-	if !slices.Equal(order, p.order) {
-		change.Order = order
-	}
-	p.order, p.slides = order, slides
 	return change
 }
 

@@ -45,7 +45,13 @@ func (e *Engine) newRoom(l login, collab wire.Collab, handle int) *room {
 }
 
 // start opens the room in the first of these slots that is free.
-func (r *room) start(slots []int, notify func(client.Notice)) error {
+func (r *room) start(ctx context.Context, slots []int, notify func(client.Notice)) error {
+	// Anyone can write a link. A relay of their own could keep the user's edits from the room.
+	relay, err := r.engine.relay(ctx)
+	if err != nil {
+		return err
+	}
+	r.collab.Room = relay + r.name
 	storage, err := r.takeSlot(slots)
 	if err != nil {
 		return err
@@ -134,10 +140,6 @@ func (e *Engine) enter(c *call, l login, collab wire.Collab, prepare func(*room)
 	if err := enrol.CheckAnchor(collab, e.gateway, l.Root); err != nil {
 		return opened{}, err
 	}
-	fragment, err := fragmentOf(collab)
-	if err != nil {
-		return opened{}, err
-	}
 	r := e.newRoom(l, collab, c.handle)
 	// A tab that is reloaded offline must find its edits again.
 	unsent, others, err := surveySlots(r.db, r.name)
@@ -145,7 +147,7 @@ func (e *Engine) enter(c *call, l login, collab wire.Collab, prepare func(*room)
 		return opened{}, err
 	}
 	started := make(chan struct{})
-	err = r.start(slices.Concat(unsent, others), func(n client.Notice) { <-started; r.notice(n) })
+	err = r.start(c, slices.Concat(unsent, others), func(n client.Notice) { <-started; r.notice(n) })
 	if close(started); err != nil {
 		return opened{}, err
 	}
@@ -162,7 +164,7 @@ func (e *Engine) enter(c *call, l login, collab wire.Collab, prepare func(*room)
 	e.mu.Unlock()
 	p := &publisher{room: r}
 	go p.follow(p.publish())
-	return opened{Name: r.name, Kind: collab.Trust.Document, Read: collab.Trust.Read, Fragment: fragment}, nil
+	return opened{Name: r.name, Kind: collab.Trust.Document, Read: collab.Trust.Read, Fragment: fragmentOf(r.collab)}, nil
 }
 
 func (r *room) close(*call, none) (none, error) {

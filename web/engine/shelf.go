@@ -10,6 +10,7 @@ import (
 	"github.com/lanyard-sso/lanyard/certs"
 	"github.com/lanyard-sso/lanyard/client"
 	"github.com/lanyard-sso/lanyard/internal/b64"
+	"github.com/lanyard-sso/lanyard/internal/mustjson"
 	"github.com/lanyard-sso/lanyard/wire"
 )
 
@@ -17,11 +18,13 @@ import (
 //
 //	room/ROOM         a record
 //	file/ROOM         the file that was last opened, to download the room in its form
+//	taken/ROOM        the edited file whose edits were last sent
 //	aside/ROOM/TIME   a document with edits that the room refused
 //	slot/ROOM/N/…     a member key, and a client.Storage
 const recordPrefix = "room/"
 
 func fileKey(room string) string     { return "file/" + room }
+func takenKey(room string) string    { return "taken/" + room }
 func asidePrefix(room string) string { return "aside/" + room + "/" }
 
 // record is a room that this browser can open again.
@@ -95,9 +98,8 @@ func address(c wire.Collab) wire.Collab {
 	return wire.Collab{V: c.V, Room: c.Room, Key: c.Key, Trust: c.Trust}
 }
 
-func fragmentOf(collab wire.Collab) (string, error) {
-	data, err := json.Marshal(address(collab))
-	return linkPrefix + b64.Encode(data), err
+func fragmentOf(collab wire.Collab) string {
+	return linkPrefix + b64.Encode(mustjson.Encode(address(collab)))
 }
 
 // resolve takes a link, or its fragment.

@@ -96,6 +96,7 @@ func (s slot) memberKey() (*certs.PrivateKey, error) {
 func (e *Engine) startSweeping() {
 	e.sweeping.Do(func() {
 		go func() {
+			_, _ = e.discover(context.Background()) // The relay may have moved. Offline, the last one stands.
 			for pause := sweepInterval; ; {
 				time.Sleep(pause)
 				if e.sweep(context.Background()) == nil {
@@ -130,7 +131,7 @@ func (e *Engine) sweep(ctx context.Context) (refusals error) {
 }
 
 func (r *room) drain(ctx context.Context, n int) error {
-	if err := r.start([]int{n}, r.tellOpenRooms); errors.Is(err, errSlotsTaken) {
+	if err := r.start(ctx, []int{n}, r.tellOpenRooms); errors.Is(err, errSlotsTaken) {
 		return nil
 	} else if err != nil {
 		return err

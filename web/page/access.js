@@ -7,13 +7,13 @@ import { roleName } from './people.js'
 const ROLES = /** @type {const} */ (['reader', 'commenter', 'writer', 'owner']).map(role => [role, roleName(role)])
 
 /** @param {Grant} grant */
-const subjectOf = ({ subject }) => subject.kind === 'everyone' ? 'Everyone who can sign in' : subject.kind === 'group' ? `Group ${subject.name}` : subject.name ?? ''
+const subjectOf = ({ subject }) => subject.kind === 'everyone' ? `Everyone ${subject.provider ? `at ${subject.provider}` : 'who can sign in'}` : subject.kind === 'group' ? `Group ${subject.name}` : subject.name ?? ''
 
 /** @param {Room} room */
 export function accessPanel (room) {
   const { deck } = room
   const grants = h('ul', { className: 'stack grants' })
-  const kind = select({ name: 'kind' }, [['user', 'A person'], ['group', 'A group'], ['everyone', 'Everyone who can sign in']])
+  const kind = select({ name: 'kind' }, [['user', 'A person'], ['group', 'A group'], ['everyone', 'Everyone in the organisation']])
   const name = h('input', { name: 'name', autocomplete: 'off', spellcheck: false })
   const role = select({ name: 'role' }, ROLES)
   const slides = h('select', { multiple: true, name: 'slides' })

@@ -40,7 +40,6 @@ function enter (lanyard, room) {
   // The room is in this browser now, so its key can leave the address bar.
   history.replaceState(null, '', `${home}#${room.name}`)
   show(lanyard, roomView(lanyard, room))
-  navigator.storage.persist() // so that a full disk does not cost unsent edits
 }
 
 /** @param {Lanyard} lanyard */

@@ -65,8 +65,13 @@ export class Editors {
   constructor (send) {
     const pipes = this.#pipes
     let last = 0
+    let first = ''
     const RoomSocket = class extends Pipe {
-      constructor () {
+      /** @param {string} url ends in the provider's name for its document */
+      constructor (url) {
+        // An app with several documents would otherwise pour them all into this room.
+        const [name] = String(url).split('?')
+        if (name !== (first ||= name)) throw new Error('A room holds one document: give all its providers the same name.')
         super(send, ++last)
         pipes.set(last, this)
       }

@@ -37,6 +37,8 @@ export class Room {
   /** @type {Map<string, Event[]>} notices that nobody has listened for yet */
   #held = new Map([['refused', []], ['warning', []]])
   #closing = new AbortController()
+  /** @type {Promise<boolean> | undefined} */
+  #persisted
 
   /** @param {Channel} channel */
   constructor (channel) {
@@ -101,6 +103,8 @@ export class Room {
     const value = JSON.parse(json)
     switch (kind) {
       case 'state':
+        // A browser that is short of disk may clear a site's storage, and with it unsent edits.
+        if (value.status.waiting && !value.status.online) this.#persisted ??= navigator.storage.persist().catch(() => false)
         return this.#emit('change', Object.assign(this, value))
       case 'crash':
         this.status = { ...this.status, online: false, stopped: true, error: { code: '', message: value } }
