@@ -86,7 +86,9 @@ func (s *Service) refreshAll(ctx context.Context, logins *gorm.DB) error {
 
 // withAccess returns those of the selected people who have a live login or hold a room's key.
 func withAccess(v store.View, people *gorm.DB) (ids []string, err error) {
-	err = v.DB.Raw("SELECT person_id FROM logins WHERE ended = 0 AND expires > ? AND person_id IN (?) UNION SELECT person_id FROM key_holders WHERE person_id IN (?)",
-		store.At(v.Now), people, people).Scan(&ids).Error
+	// Given a join or an EXISTS, PostgreSQL may read all logins even for a small group.
+	err = v.DB.Raw(`WITH selected (id) AS (?) SELECT DISTINCT id FROM selected
+		WHERE (SELECT count(*) FROM logins WHERE person_id = selected.id AND ended = 0 AND expires > ?) > 0
+		OR (SELECT count(*) FROM key_holders WHERE person_id = selected.id) > 0`, people, store.At(v.Now)).Scan(&ids).Error
 	return ids, err
 }
