@@ -6,8 +6,8 @@ import (
 	"context"
 	"encoding/json"
 	"log/slog"
-	"net"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"runtime"
 	"runtime/pprof"
@@ -28,26 +28,30 @@ type sample struct {
 	Events      int64
 }
 
-// serve is the child. It answers a database with its URL, and a provider once it is
+// urls are the gateway's. Each job takes the one that its peer is measured on.
+type urls struct {
+	Plain, TLS  string
+	Certificate []byte
+}
+
+// serve is the child. It answers a database with its urls, and a provider once it is
 // serving. Then it answers each file's name with a sample, and profiles to that file
 // until the next name, which may be empty.
 func serve() {
 	ctx, in, out := context.Background(), json.NewDecoder(os.Stdin), json.NewEncoder(os.Stdout)
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	url := "http://" + listener.Addr().String()
+	mux := new(struct{ http.Handler })
+	plain, secure := httptest.NewServer(mux), httptest.NewTLSServer(mux)
 	var source string
 	var provider idp.Config
 	rig.Check(in.Decode(&source))
-	rig.Check(out.Encode(url))
+	rig.Check(out.Encode(urls{plain.URL, secure.URL, secure.Certificate().Raw}))
 	rig.Check(in.Decode(&provider))
 	plenty := ratelimit.Rate{Burst: 1 << 30}
 	g := must(gateway.New(ctx, gateway.Config{
-		URL: url, DB: must(sqldb.Open(ctx, source)), MasterKey: store.MasterKey{1}, Providers: []idp.Config{provider},
+		URL: plain.URL, DB: must(sqldb.Open(ctx, source)), MasterKey: store.MasterKey{1}, Providers: []idp.Config{provider},
 		RateLimits: api.RateLimits{Login: plenty, Person: plenty}, Logger: slog.Default(),
 	}))
-	go func() {
-		rig.Check((&http.Server{Handler: g.Handler(), ReadHeaderTimeout: time.Minute}).Serve(listener))
-	}()
+	mux.Handler = g.Handler()
 	rig.Check(out.Encode(true))
 	for profile := ""; in.Decode(&profile) == nil; {
 		var memory runtime.MemStats

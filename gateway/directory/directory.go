@@ -58,7 +58,7 @@ type PeopleQuery struct {
 // People returns people by name, and how many match.
 func (s *Service) People(v store.View, q PeopleQuery) ([]store.Person, int, error) {
 	if q.Group != "" && q.Room == "" {
-		return s.Members(v, q)
+		return groupPeople(v, q)
 	}
 	db := store.Search(v.DB, q.Search, "name", "email")
 	if q.Provider != "" {

@@ -6,9 +6,9 @@ import (
 	"github.com/lanyard-sso/lanyard/gateway/store"
 )
 
-// Members is People for a query by group alone, or by group and search. It is quick
+// groupPeople is People for a query by group alone, or by group and search. It is quick
 // for a group that holds most of the organisation.
-func (s *Service) Members(v store.View, q PeopleQuery) ([]store.Person, int, error) {
+func groupPeople(v store.View, q PeopleQuery) ([]store.Person, int, error) {
 	crowd, err := store.GroupCrowd(v, q.Provider, q.Group)
 	if err != nil {
 		return nil, 0, err

@@ -7,8 +7,8 @@ import (
 
 	"github.com/lanyard-sso/lanyard/certs"
 	"github.com/lanyard-sso/lanyard/gateway/events"
-	"github.com/lanyard-sso/lanyard/gateway/idp"
 	"github.com/lanyard-sso/lanyard/gateway/store"
+	"github.com/lanyard-sso/lanyard/internal/textfile"
 	"github.com/lanyard-sso/lanyard/wire"
 )
 
@@ -38,7 +38,7 @@ func (s *Service) ExportRoot(ctx context.Context, actor events.Actor) ([]byte, e
 
 // ParseRoot reads a file that ExportRoot wrote, however an editor has saved it since.
 func ParseRoot(file []byte) (*certs.PrivateKey, error) {
-	block, _ := pem.Decode([]byte(idp.DecodeText(file)))
+	block, _ := pem.Decode([]byte(textfile.Decode(file)))
 	if block == nil || block.Type != pemType {
 		return nil, wire.Errorf(wire.CodeBadRequest, "this is not an exported root key: expected a PEM block of type %s", pemType)
 	}
