@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
@@ -23,7 +24,7 @@ func parse(args []string) (*kong.Context, error) {
 	case args[0] == "help" || args[0] == "version":
 		args = slices.Concat(args[1:], []string{"--" + args[0]})
 	}
-	parser := kong.Must(new(commands),
+	parser := kong.Must(grammar(args[0]),
 		kong.Name("lanyard"),
 		kong.Description("Single sign-on for end-to-end-encrypted collaboration."),
 		kong.Vars{"version": "lanyard " + version.String()},
@@ -40,6 +41,17 @@ func parse(args []string) (*kong.Context, error) {
 	}
 	problem, node := explain(err.Error(), node, args)
 	return nil, fmt.Errorf("%s\nRun `%s --help` for the usage", problem, node.FullPath())
+}
+
+// grammar leaves out all commands but the one named: to read their tags takes a quarter of the start-up time.
+func grammar(word string) any {
+	all := reflect.TypeFor[commands]()
+	named, found := all.FieldByNameFunc(func(name string) bool { return strings.ToLower(name) == word })
+	if !found || word == "complete" {
+		return new(commands)
+	}
+	flag, _ := all.FieldByName("Version")
+	return reflect.New(reflect.StructOf([]reflect.StructField{named, flag})).Interface()
 }
 
 // explain finds the slips that the parser takes for something else.

@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"path/filepath"
 	"reflect"
+	"strings"
 
 	"github.com/lanyard-sso/lanyard/certs"
 	"github.com/lanyard-sso/lanyard/gateway/idp"
@@ -153,6 +154,9 @@ func Load(path string, environ []string) (Config, error) {
 		text, err := textfile.ReadExact(path)
 		if err != nil {
 			return Config{}, fmt.Errorf("read the configuration: %w", err)
+		}
+		if i := strings.IndexAny(text, "\x00\ufffd"); i >= 0 {
+			return Config{}, fmt.Errorf("%s: line %d is not UTF-8: save the file as UTF-8", path, 1+strings.Count(text[:i], "\n"))
 		}
 		if err := decodeText(text, reflect.ValueOf(&c), ""); err != nil {
 			return Config{}, fmt.Errorf("%s: %w", path, err)

@@ -139,6 +139,8 @@ func TestMistakes(t *testing.T) {
 		{text: replaced(`"s3cret"`, "[s3cret]"), want: "takes one value"},
 		{text: replaced("http://127.0.0.1", "http://lanyard.example"), want: "must use https"},
 		{text: replaced("listen: 127.0.0.1:8400", "listen: 8400"), want: "an address and a port"},
+		{text: replaced("group:it", "group:\xc9quipe"), want: "line 4 is not UTF-8"},
+		{text: "u\x00r\x00l\x00", want: "line 1 is not UTF-8"},
 		{text: "listen: :8400", want: "url is missing"},
 		{text: "url: https://lanyard.example\nlisten: :8400", want: "trusted_proxies"},
 		{text: "url: https://lanyard.example\ntls: {cert_file: a}", want: "both tls.cert_file and tls.key_file"},
