@@ -46,8 +46,8 @@ func (d *Doc) Checkpoint() []byte {
 
 type encoder struct {
 	*Doc
-	out    []byte
-	actors map[string]int
+	out, scratch []byte
+	actors       map[string]int
 }
 
 func (e *encoder) number(n uint64) { e.out = binary.AppendUvarint(e.out, n) }
@@ -56,6 +56,9 @@ func (e *encoder) count(n int) { e.number(uint64(n)) }
 
 func (e *encoder) string(s string) {
 	e.count(len(s))
+	if len(s) > cap(e.out)-len(e.out) {
+		e.out = slices.Grow(e.out, len(e.out)+len(s)) // Left to itself, a large slice grows by only a quarter.
+	}
 	e.out = append(e.out, s...)
 }
 
@@ -92,14 +95,23 @@ func (e *encoder) node(p path, n *node) {
 		e.string(p.key)
 		e.register(p.register)
 	}
-	var tokens []byte
-	if n.text != nil {
-		tokens, _ = n.text.tokens.AppendBinary(nil) // It never fails.
-	}
-	e.string(string(tokens))
+	e.text(n.text)
 	e.table(n.table)
 	encodeMap(e, n.threads, e.comment)
 	encodeMap(e, n.children, func(id string, child *node) { e.node(p.child(id), child) })
+}
+
+func (e *encoder) text(t *text) {
+	switch {
+	case t == nil:
+		e.string("")
+	case t.saved != "":
+		e.string(t.saved)
+	default:
+		e.scratch, _ = t.tokens.AppendBinary(e.scratch[:0]) // It never fails.
+		e.count(len(e.scratch))
+		e.out = append(e.out, e.scratch...)
+	}
 }
 
 func (e *encoder) table(t *table) {

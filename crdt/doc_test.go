@@ -169,3 +169,13 @@ func TestRestoreRefusesDamage(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestAHugePasteIsOneSet(t *testing.T) {
+	d := orderedDeck()
+	ops := edit(d, ann, "one two", "one"+strings.Repeat(" x", maxTextGrowth/2+1)+" two")
+	if len(ops) != 1 || ops[0].Name() != "set" {
+		t.Fatalf("%d ops, the first a %s", len(ops), ops[0].Name())
+	}
+	accept(t, d, ops)
+	wantText(t, d, "x x two three")
+}

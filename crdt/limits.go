@@ -39,6 +39,10 @@ const (
 	// each op fits in a frame.
 	maxOpTokens = 8192
 
+	// maxTextGrowth is how many bytes Diff adds to a text as tokens, which take four
+	// times their size in an op. A larger paste writes the text whole.
+	maxTextGrowth = 4 << 20
+
 	maxUndoSteps = 200
 
 	maxTableCells = 20_000 // a larger table is one value, as in Bento

@@ -22,6 +22,7 @@ func (d *Doc) redactedBody(p path, n *node) jsonv.Value {
 		return n.body.raw
 	}
 	var body jsonv.Object
+	body.Grow(len(n.body.raw))
 	for key, value := range n.body.raw.Members() {
 		switch _, _, likeEntry := d.shape.splitEntry(key); {
 		case p.isRoot() && likeEntry: // Its register is the map entry's.

@@ -165,9 +165,8 @@ func (r *restorer) text(n *node) *text {
 	}
 	t := newText(r.owner, tokens)
 	r.require(t.seed.l <= n.textEpoch(r.shape.Text) && !n.staleText(t.seed, r.shape.Text) && len(tokens.Pending()) == 0, "a text's seed")
-	for token := range tokens.All() {
-		r.require(token.ID.L <= r.clock, "a token")
-	}
+	r.require(tokens.Clock() <= r.clock, "a token")
+	t.saved = saved
 	return t
 }
 

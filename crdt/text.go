@@ -14,11 +14,13 @@ type text struct {
 	owner  *owner
 	seed   stamp
 	tokens *rga.Text
+	// saved is the binary form of restored tokens, until they change. Most never do.
+	saved string
 }
 
 func newText(o *owner, tokens *rga.Text) *text {
 	seed := tokens.Seed()
-	return &text{o, stamp{seed.L, seed.Hash}, tokens}
+	return &text{owner: o, seed: stamp{seed.L, seed.Hash}, tokens: tokens}
 }
 
 // textEpoch is the clock at which the text was last written whole.
@@ -34,6 +36,7 @@ func (d *Doc) ownText(n *node) *rga.Text {
 	if n.text.owner != d.owner {
 		n.text = newText(d.owner, n.text.tokens.Clone())
 	}
+	n.text.saved = ""
 	return n.text.tokens
 }
 

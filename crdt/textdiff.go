@@ -84,7 +84,10 @@ func (w *writer) diffText(p path, n *node, next jsonv.Value) bool {
 		return false
 	}
 	tokens, err := w.tokensOf(n)
-	return err == nil && w.writeText(p, n, tokens, w.stretches(tokens.Tokens(), rga.Tokenize(wanted)))
+	if err != nil || len(wanted) > maxTextGrowth && len(wanted)-len(tokens.String()) > maxTextGrowth {
+		return false
+	}
+	return w.writeText(p, n, tokens, w.stretches(tokens.Tokens(), rga.Tokenize(wanted)))
 }
 
 // stretches compares two texts. Each changed stretch gets an op of its own: a single

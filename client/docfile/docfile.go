@@ -45,6 +45,7 @@ type File struct {
 
 func (f *File) setContent(content jsonv.Value) {
 	var document jsonv.Object
+	document.Grow(len(content))
 	for key, value := range content.Members() {
 		switch key {
 		case collabKey:

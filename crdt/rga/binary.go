@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"unicode/utf8"
 
@@ -134,7 +135,9 @@ func Decode(data []byte) (*Text, error) {
 		return nil, fmt.Errorf("a text's saved state has version %d; this program reads version %d", version, binaryVersion)
 	}
 	seed := Seed{L: d.number(maxLamport), Hash: d.string()}
-	t := newText(seed, min(len(d.rest), MaxTokens))
+	runs, tokens := d.measure()
+	t := newText(seed, tokens)
+	t.tree.spans = make([]span, 0, runs)
 	for {
 		header := d.number(MaxTokens<<1 | 1)
 		if header == 0 {
@@ -169,6 +172,11 @@ type decoder struct {
 func (d *decoder) fail() { d.rest, d.failed = nil, true }
 
 func (d *decoder) number(limit uint64) uint64 {
+	if len(d.rest) > 0 && d.rest[0] < oneByte && uint64(d.rest[0]) <= limit {
+		n := d.rest[0]
+		d.rest = d.rest[1:]
+		return uint64(n)
+	}
 	n, size := binary.Uvarint(d.rest)
 	if size <= 0 || n > limit {
 		d.fail()
@@ -195,6 +203,29 @@ func (d *decoder) string() string {
 		rest = rest[size:]
 	}
 	return s
+}
+
+// measure counts the runs and tokens that follow, so that a short text, of which a
+// deck has thousands, takes no more memory than it needs.
+func (d *decoder) measure() (runs, tokens int) {
+	ahead := decoder{rest: d.rest}
+	skipString := func() {
+		size := ahead.number(maxLamport)
+		ahead.rest = ahead.rest[min(size, uint64(len(ahead.rest))):]
+	}
+	for length := ahead.number(maxLamport) >> 1; length > 0; length = ahead.number(maxLamport) >> 1 {
+		if ahead.number(maxLamport) < firstRank {
+			skipString()
+		}
+		ahead.number(math.MaxUint64)
+		ahead.number(maxLamport)
+		for runs++; length > 0 && !ahead.failed; length, tokens = length-1, tokens+1 {
+			if ahead.number(maxLamport) == 0 {
+				skipString()
+			}
+		}
+	}
+	return min(runs, MaxTokens), min(tokens, MaxTokens)
 }
 
 func (d *decoder) id() ID {

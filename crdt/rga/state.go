@@ -29,7 +29,12 @@ func (t *Text) All() iter.Seq[Token] {
 }
 
 // Pending returns, in order, the ids that were deleted and have not arrived.
-func (t *Text) Pending() []ID { return slices.SortedFunc(maps.Keys(t.pending), ID.Compare) }
+func (t *Text) Pending() []ID {
+	if len(t.pending) == 0 {
+		return nil
+	}
+	return slices.SortedFunc(maps.Keys(t.pending), ID.Compare)
+}
 
 // Build returns the text whose [Text.All] and [Text.Pending] are as given.
 func Build(seed Seed, tokens []Token, pending []ID) (*Text, error) {

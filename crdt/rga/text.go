@@ -56,6 +56,14 @@ func (t *Text) Seed() Seed { return t.seed }
 // Len returns the number of live tokens.
 func (t *Text) Len() int { return int(t.tree.live) }
 
+// Clock returns the greatest Lamport value in the id of a token, live or deleted.
+func (t *Text) Clock() (l uint64) {
+	for i, s := range t.tree.spans {
+		l = max(l, t.tree.id(uint32(i), s.serial+s.length-1).L)
+	}
+	return l
+}
+
 // Has reports whether id is the head or a token of t, live or deleted.
 func (t *Text) Has(id ID) bool {
 	_, ok := t.tree.serial(id)

@@ -18,6 +18,9 @@ func (o *Object) Add(key string, v Value) {
 	o.text.WriteString(string(v))
 }
 
+// Grow makes room for an object of about size bytes.
+func (o *Object) Grow(size int) { o.text.Grow(size) }
+
 // Value returns the object and empties o.
 func (o *Object) Value() Value { return finish(&o.text, "{}") }
 
@@ -25,7 +28,7 @@ func (o *Object) Value() Value { return finish(&o.text, "{}") }
 // absent, removed.
 func (v Value) With(key string, member Value) Value {
 	var o Object
-	o.text.Grow(len(v) + len(key) + len(member) + len(`,"":}`))
+	o.Grow(len(v) + len(key) + len(member) + len(`,"":}`))
 	for k, value := range v.Members() {
 		if k == key {
 			value, member = member, ""
