@@ -1,6 +1,7 @@
 package client
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -64,6 +65,9 @@ type disk struct {
 	tail          []tailEntry
 	tailBytes     int
 	behind, dirty bool
+	// documentBytes is the size of the document in `state` when it was read. A
+	// checkpoint would be about that large, which spares making one to find out.
+	documentBytes int64
 	// failed, once set, keeps Storage as it is.
 	failed error
 }
@@ -113,7 +117,8 @@ func (d *disk) read(confirmed *replica.Replica) (saved meta, outbox []*replica.B
 		return saved, nil, errors.New("it is damaged, or from a newer version of Lanyard")
 	}
 	if data, err = d.storage.Get(keyState); err == nil {
-		err = confirmed.Load(data)
+		_, document, _ := bytes.Cut(data, []byte{'\n'})
+		d.documentBytes, err = int64(len(document)), confirmed.Load(data)
 	}
 	if err != nil {
 		return saved, nil, err

@@ -61,6 +61,10 @@ func (s *session) queue(ctx context.Context, file *docfile.File, known lineage) 
 	if bytes.Equal(mine, known.taken) {
 		return nil
 	}
+	// Finding the ops of such an edit would take many times its size in memory.
+	if growth := len(mine) - max(len(known.base), len(known.taken), len(now.Content)); growth > replica.MaxBodyBytes && s.collab.Trust.Document != wire.Yjs {
+		return fmt.Errorf("%s: %w", s.source.path, &wire.SizeError{Size: growth, Limit: replica.MaxBodyBytes})
+	}
 	var conflicts []rebase.Conflict
 	edited, err := s.room.Edit(ctx, func(theirs []byte) (merged []byte, err error) {
 		switch {
