@@ -99,6 +99,15 @@ func TestNewActorsCannotSwellTheState(t *testing.T) {
 	if sizes[1] > sizes[0]+8 {
 		t.Errorf("the state grows on: %v", sizes)
 	}
+
+	// Once there is room again, a checkpoint still tells her last actor of its dropped batch.
+	r.owner.seq = 1000
+	r.lets(r.owner, `"op":"cmt","do":"delete","sl":"s1","id":"c2"`)
+	r.now = r.now.Add(time.Minute)
+	r.lets(ann, addComment("again", ""))
+	if !bytes.Contains(r.live.Checkpoint(), fmt.Appendf(nil, `%q:%d`, ann.name(), ann.batch-1)) {
+		t.Error("the drop is forgotten")
+	}
 }
 
 func TestGuestsShareTheBudgetOfTheirCopyAndOfItsMaker(t *testing.T) {

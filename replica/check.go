@@ -85,8 +85,8 @@ func (s *Signer) Check(entry *wire.Entry) Checked {
 	})
 }
 
-// ErrFalseCheckpoint means that a full writer signed a state that the log does not give.
-var ErrFalseCheckpoint = errors.New("it is not the state that the log gives")
+// errFalseCheckpoint means that a full writer signed a state that the log does not give.
+var errFalseCheckpoint = errors.New("it is not the state that the log gives")
 
 // CompareCheckpoint checks a checkpoint that claims to cover exactly Position. The
 // signer is nil if the chain or the signature fails.
@@ -98,7 +98,7 @@ func (r *Replica) CompareCheckpoint(snap Checked) (*Member, error) {
 	case snap.entry.Kind != wire.KindSnap || snap.entry.Covers != r.at:
 		return signer, errors.New("it covers another log than this one")
 	case !bytes.Equal(payload.Body, r.Checkpoint()):
-		return signer, ErrFalseCheckpoint
+		return signer, errFalseCheckpoint
 	}
 	return signer, nil
 }

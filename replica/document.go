@@ -60,12 +60,12 @@ func (a Author) mayComment(section string) bool {
 	return a.Grant.MayComment(a.tags.ScopeTag(section))
 }
 
-// YjsFormat is the `format` of a file that holds a Yjs document.
-const YjsFormat = "lanyard/yjs"
+// yjsFormat is the `format` of a file that holds a Yjs document.
+const yjsFormat = "lanyard/yjs"
 
 // KindOf tells the kind of a file's document, which is compact JSON.
 func KindOf(content []byte) wire.DocumentKind {
-	if document, err := jsonv.Parse(string(content)); err == nil && document.Get("format") == jsonv.Quote(YjsFormat) {
+	if document, err := jsonv.Parse(string(content)); err == nil && document.Get("format") == jsonv.Quote(yjsFormat) {
 		return wire.Yjs
 	}
 	return wire.Deck

@@ -53,7 +53,7 @@ type Setback struct {
 // latest certificate, or nil if there has been none.
 func NewLocal(r *Replica, me *Member, outbox []*Batch) (*Local, *Setback) {
 	l := &Local{Replica: r, me: me, nonce: newNonce()}
-	return l, l.Requeue(outbox)
+	return l, l.requeue(outbox)
 }
 
 // Me returns the user's latest certificate.
@@ -307,9 +307,9 @@ func (l *Local) Reset() []*Batch {
 	return outbox
 }
 
-// Requeue puts earlier batches at the front of the outbox, and leaves out every
+// requeue puts earlier batches at the front of the outbox, and leaves out every
 // batch that the log holds.
-func (l *Local) Requeue(earlier []*Batch) *Setback {
+func (l *Local) requeue(earlier []*Batch) *Setback {
 	// The grant that they were made under is gone. They stay in the view until
 	// Unsent checks them, so that a setback still has them to save.
 	for _, batch := range earlier {

@@ -24,14 +24,14 @@ func (r *Replica) CopyDocument() Document {
 // takes the place of the lost ones. The outbox must be empty.
 func (l *Local) Resend(lost []*Batch, parted Document, held []byte) *Setback {
 	if _, isDeck := parted.(*Deck); !isDeck || len(lost) == 0 {
-		return l.Requeue(lost) // Yjs knows a repeated edit by its ids.
+		return l.requeue(lost) // Yjs knows a repeated edit by its ids.
 	}
 	base, now := parted.Content(), l.doc.Content()
 	if bytes.Equal(base, now) {
-		return l.Requeue(lost)
+		return l.requeue(lost)
 	}
 	merged := l.mergeLost(lost, parted, base, now)
-	setback := l.Requeue(lost)
+	setback := l.requeue(lost)
 	if merged == nil {
 		merged = withoutRepeats(base, held, now, l.View().Content())
 	}
@@ -49,7 +49,7 @@ func (l *Local) Resend(lost []*Batch, parted Document, held []byte) *Setback {
 		l.number++
 		replacement = []*Batch{{Nonce: l.nonce, Number: l.number, Body: body}}
 	}
-	return cmp.Or(l.Requeue(replacement), setback)
+	return cmp.Or(l.requeue(replacement), setback)
 }
 
 // mergeLost returns now with the changes that the lost batches make to parted, whose

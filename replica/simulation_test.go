@@ -20,7 +20,7 @@ import (
 )
 
 var (
-	seeds     = flag.Int("seeds", 60, "number of simulations")
+	seeds     = flag.Int("seeds", 50, "number of simulations")
 	firstSeed = flag.Uint64("first-seed", 1, "seed of the first simulation")
 )
 

@@ -15,7 +15,7 @@ import (
 
 // YjsContent returns the file's content for a Yjs update.
 func YjsContent(update []byte) []byte {
-	content := []byte(`{"format":"` + YjsFormat + `","version":1,"update":"`)
+	content := []byte(`{"format":"` + yjsFormat + `","version":1,"update":"`)
 	return append(base64.StdEncoding.AppendEncode(content, update), `"}`...)
 }
 
@@ -25,8 +25,8 @@ func YjsUpdate(content []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if file.Get("format") != jsonv.Quote(YjsFormat) {
-		return nil, fmt.Errorf("not a Yjs file: its `format` is not %q", YjsFormat)
+	if file.Get("format") != jsonv.Quote(yjsFormat) {
+		return nil, fmt.Errorf("not a Yjs file: its `format` is not %q", yjsFormat)
 	}
 	if version, _ := file.Get("version").Uint(); version != 1 {
 		return nil, errors.New("this build reads Yjs files of `version` 1 only")

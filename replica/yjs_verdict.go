@@ -12,8 +12,8 @@ import (
 	"github.com/lanyard-sso/lanyard/crdt/yjs"
 )
 
-// CommentsRoot is the root of a Yjs document in which commenters may write.
-const CommentsRoot = "comments"
+// commentsRoot is the root of a Yjs document in which commenters may write.
+const commentsRoot = "comments"
 
 // claims says whose each client id is.
 type claims struct {
@@ -115,12 +115,12 @@ func (r yjsRules) allow(root string, foreign bool) error {
 	switch {
 	case writes:
 		return nil
-	case root != CommentsRoot && !r.Grant.Access.Writes().IsZero():
+	case root != commentsRoot && !r.Grant.Access.Writes().IsZero():
 		return errors.New("this root is outside the writer's scope")
-	case root != CommentsRoot:
+	case root != commentsRoot:
 		return fmt.Errorf("%s may not change this root", r.title())
 	case !r.mayComment(root):
-		return fmt.Errorf("%s may not comment without `%s` in their scope", r.title(), CommentsRoot)
+		return fmt.Errorf("%s may not comment without `%s` in their scope", r.title(), commentsRoot)
 	case foreign:
 		return errors.New("only a writer of this root may change another person's comment")
 	}

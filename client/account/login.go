@@ -46,7 +46,7 @@ func (s *Store) Login(ctx context.Context, gatewayURL string, opts Options) (*Ac
 	ctx, cancel := context.WithTimeoutCause(ctx, loginTimeout, errors.New("nobody signed in within ten minutes: run the command again"))
 	defer cancel()
 
-	gateway, err := Discover(ctx, gatewayURL)
+	gateway, err := discover(ctx, gatewayURL)
 	if err != nil {
 		return nil, err
 	}
@@ -71,8 +71,8 @@ func (s *Store) Login(ctx context.Context, gatewayURL string, opts Options) (*Ac
 	return s.account(login), nil
 }
 
-// Discover asks a gateway to describe itself. A URL without a scheme means https.
-func Discover(ctx context.Context, gatewayURL string) (wire.Discovery, error) {
+// discover asks a gateway to describe itself. A URL without a scheme means https.
+func discover(ctx context.Context, gatewayURL string) (wire.Discovery, error) {
 	if !strings.Contains(gatewayURL, "://") {
 		gatewayURL = "https://" + strings.TrimSpace(gatewayURL)
 	}

@@ -35,7 +35,7 @@ func (b *Blame) Note(r *Record) error {
 	if r.Entry == 1 {
 		b.created, b.slides = r, map[string]*slideBlame{}
 	}
-	if r.Verdict != Accepted || r.Slide == "" || r.Change == ChangeComment {
+	if r.Verdict != Accepted || r.Slide == "" || r.Change == changeComment {
 		return nil
 	}
 	slide := b.slides[r.Slide]

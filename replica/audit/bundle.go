@@ -50,8 +50,8 @@ func sumCheckpoint(sum certs.Hash, snap *wire.Entry) certs.Hash {
 
 // Why a Source that reads a bundle ends early. Run turns both into findings.
 var (
-	ErrUnsealed   = errors.New("the bundle has no seal")
-	ErrUnreadable = errors.New("a line does not parse")
+	errUnsealed   = errors.New("the bundle has no seal")
+	errUnreadable = errors.New("a line does not parse")
 )
 
 // Sealer signs body as a live frame that has seen the log up to end. It returns the
@@ -141,7 +141,7 @@ func readBundle(lines *bufio.Scanner, yield func(*wire.Message) error) error {
 		message, err := wire.DecodeMessage(lines.Bytes())
 		// Without its running hash an entry's time could be changed with no sign in this place.
 		if err != nil || message.Kind.Logged() && message.At == (wire.Position{}) {
-			return fmt.Errorf("%w (line %d)", ErrUnreadable, n)
+			return fmt.Errorf("%w (line %d)", errUnreadable, n)
 		}
 		if err := yield(message); err != nil {
 			return err
@@ -150,9 +150,9 @@ func readBundle(lines *bufio.Scanner, yield func(*wire.Message) error) error {
 	}
 	switch err := lines.Err(); {
 	case errors.Is(err, bufio.ErrTooLong):
-		return ErrUnreadable
+		return errUnreadable
 	case err == nil && !sealed:
-		return ErrUnsealed
+		return errUnsealed
 	default:
 		return err
 	}

@@ -97,11 +97,11 @@ func (r *reader) read(source Source) error {
 	q := r.last + 1
 	switch _, isFinding := errors.AsType[*Finding](err); {
 	case isFinding:
-	case r.missing && (err == nil || errors.Is(err, ErrUnsealed) || errors.Is(err, ErrUnreadable)):
+	case r.missing && (err == nil || errors.Is(err, errUnsealed) || errors.Is(err, errUnreadable)):
 		err = findingf(Removed, q, "entry %d was removed", q)
-	case errors.Is(err, ErrUnsealed):
+	case errors.Is(err, errUnsealed):
 		err = findingf(CutOff, q, "the bundle is cut off after entry %d", r.last)
-	case errors.Is(err, ErrUnreadable):
+	case errors.Is(err, errUnreadable):
 		err = findingf(Altered, q, "entry %d, or a line just before it, was altered: %v", q, err)
 	}
 	// What came before the fault is judged first, since it may hold an earlier one.

@@ -75,10 +75,10 @@ func (a *auditor) ops(outcome *replica.Outcome) (ops []jsonv.Value) {
 }
 
 // The changes of a deck, by the name of their op.
-var deckChanges = map[string]string{"set": "set", "ins": "insert", "del": "delete", "ord": "move", "txt": "text", "tbl": "table", "cmt": ChangeComment}
+var deckChanges = map[string]string{"set": "set", "ins": "insert", "del": "delete", "ord": "move", "txt": "text", "tbl": "table", "cmt": changeComment}
 
-// ChangeComment is the Record.Change of everything that is done to a deck's comments.
-const ChangeComment = "comment"
+// changeComment is the Record.Change of everything that is done to a deck's comments.
+const changeComment = "comment"
 
 // describe says in words what an op does. The target stays the engine's.
 func (r *Record) describe(op jsonv.Value) {
