@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -92,16 +93,21 @@ func TestCommandsPastTheirLimits(t *testing.T) {
 
 	// An edit that is refused stays in its file, and holds up no later one.
 	shared := readFile(plan.path(plan.name))
-	for member, cause := range map[string]string{
-		`"x":"` + strings.Repeat("a", 24<<20) + `"`:                  "do not fit",
-		`"assets":{"x":"` + strings.Repeat("a", 24<<20+1) + `"}`:     "do not fit",
-		`"x":` + strings.Repeat("[", 129) + strings.Repeat("]", 129): "nested more than 128 deep",
-		`"` + strings.Repeat("k", 1025) + `":1`:                      "longer than 1024 bytes",
+	var slides strings.Builder
+	for i := 0; slides.Len() < 25<<20; i++ {
+		slides.WriteString(`{"id":"` + strconv.Itoa(i) + `"},`)
+	}
+	adding := func(member string) string { return "{" + member + "," + shared[1:] }
+	for edited, cause := range map[string]string{
+		strings.Replace(shared, visionText, strings.Repeat("word ", 5<<20), 1): "do not fit",
+		strings.Replace(shared, `"slides":[`, `"slides":[`+slides.String(), 1): "do not fit",
+		adding(`"assets":{"x":"` + strings.Repeat("a", 24<<20+1) + `"}`):       "do not fit",
+		adding(`"x":` + strings.Repeat("[", 129) + strings.Repeat("]", 129)):   "nested more than 128 deep",
+		adding(`"` + strings.Repeat("k", 1025) + `":1`):                        "longer than 1024 bytes",
 	} {
-		edited := "{" + member + "," + shared[1:]
 		plan.save(edited)
 		if u.isRefused("sync plan.json", cause); readFile(plan.path(plan.name)) != edited {
-			t.Errorf("the file no longer holds %.20s", member)
+			t.Errorf("the file no longer holds %.20s", edited)
 		}
 	}
 	plan.save(shared)

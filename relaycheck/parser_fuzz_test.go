@@ -96,13 +96,13 @@ func FuzzSocket(f *testing.F) {
 			if err != nil {
 				return false
 			}
-			grant := renewed.Grant
-			if grant.Link.Room != member.Room.Name || !now.Before(grant.Link.Expires) || now.Before(grant.Link.NotBefore) || !grant.Access.Within(grant.Link.Access) {
+			grant, link := renewed.Grant, renewed.Grant.Link
+			if link.Room != member.Room.Name || !now.Before(link.Expires) || now.Before(link.NotBefore) || !grant.Access.Within(link.Access) {
 				t.Fatalf("%+v holds here and now", grant)
 			}
-			again, err := certs.ParseJWT(testorg.Must(grant.Link.Sign(org.Issuer)), org.Issuer.Key)
-			if err != nil || !again.Access.Within(grant.Link.Access) || !grant.Link.Access.Within(again.Access) {
-				t.Fatalf("%+v came back as %+v: %v", grant.Link, again, err)
+			again, err := certs.ParseJWT(testorg.Must(link.Sign(org.Issuer)), org.Issuer.Key)
+			if err != nil || !again.Access.Within(link.Access) || !link.Access.Within(again.Access) {
+				t.Fatalf("%+v came back as %+v: %v", link, again, err)
 			}
 			return true
 		},

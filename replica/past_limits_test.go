@@ -45,3 +45,17 @@ func TestYjsClientIDsPastTheirLimit(t *testing.T) {
 	r := newYjsRoom(t)
 	r.drops("at most 100000 Yjs client ids", r.owner, append(update, 0))
 }
+
+func TestAContributorPastTheLimitStillEdits(t *testing.T) {
+	r, others := newRoom(t), `"contributors":{`
+	for i := range 999 {
+		others += fmt.Sprintf(`"%d":{},`, i)
+	}
+	testorg.Must(0, r.live.Load(bytes.Replace(r.live.Save(), []byte(`"contributors":{`), []byte(others), 1)))
+	late := r.actor("Late", testorg.Access(certs.Writer))
+	r.chains[late.Chain.ID()] = late.Chain
+	r.apply(r.live, &wire.Entry{Q: 2, T: start.UnixMilli(), Frame: late.frame(wire.KindOps, late.ops(`"op":"set","k":"title","v":"Late"`))})
+	if listed := r.live.Contributors(); len(listed) != 1 || !strings.Contains(r.content(), "Late") {
+		t.Errorf("%d are listed beside %s", len(listed), r.content())
+	}
+}

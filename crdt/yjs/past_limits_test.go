@@ -16,3 +16,11 @@ func TestAnUpdatePastItsLimitOfParts(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestADocumentPastItsLimitOfRuns(t *testing.T) {
+	d := New(1)
+	d.items.at = make([]item, MaxItems+1, MaxItems+8) // as if other roots were full
+	if err := d.Text("body").Insert(0, "x"); !errors.Is(err, ErrLimit) || !strings.Contains(err.Error(), "runs") {
+		t.Error(err)
+	}
+}
