@@ -1,13 +1,18 @@
 package gateway_test
 
 import (
+	"errors"
+	"io/fs"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/lanyard-sso/lanyard/certs"
 	"github.com/lanyard-sso/lanyard/gateway"
 	"github.com/lanyard-sso/lanyard/gateway/idp"
+	"github.com/lanyard-sso/lanyard/gateway/store"
+	"github.com/lanyard-sso/lanyard/migrations"
 	"github.com/lanyard-sso/lanyard/wire"
 )
 
@@ -32,6 +37,18 @@ func TestEveryoneCountsAtOneProvider(t *testing.T) {
 		refused(t, err, wire.CodeBadRequest, "open to everyone at partner")
 		kim.Grant(room, partners, certs.None)
 		equal(t, "revoked", [2]bool{s.Revoked(theirs), s.Revoked(ours)}, [2]bool{true, false})
+	})
+}
+
+func TestAnOldGrantToEveryoneIsGivenItsCreatorsProvider(t *testing.T) {
+	onBoth(t, func(t *testing.T, s *server) {
+		room := s.LogIn("kim").CreateRoom("")
+		migration := must(fs.ReadFile(migrations.Gateway(), string(s.Config.DB.Dialect)+"/00004_identity.sql"))
+		update, _, _ := strings.Cut(string(migration), ";")
+		ok(t, s.Store.Write(t.Context(), func(tx *store.Tx) error {
+			return errors.Join(tx.DB.Exec("UPDATE grants SET provider = ''").Error, tx.DB.Exec(update).Error)
+		}))
+		equal(t, "role", s.LogIn("lee").Certify(room).Access.Role, certs.Writer)
 	})
 }
 
