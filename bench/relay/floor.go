@@ -4,6 +4,7 @@ package main
 
 import (
 	"encoding/json"
+	"io"
 	"net"
 	"net/http"
 	"os"
@@ -67,11 +68,13 @@ func (f *floor) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	f.mu.Unlock()
 	must(conn.Write(compile((&wire.BentoMessage{Control: wire.CtlReady}).Encode())))
 	for {
-		frame, err := ws.ReadFrame(buffered)
-		if err != nil {
+		header, err := ws.ReadHeader(buffered)
+		if err != nil || header.Length > frameBytes {
 			return
 		}
-		text := ws.UnmaskFrameInPlace(frame).Payload
+		text := make([]byte, header.Length)
+		must(io.ReadFull(buffered, text))
+		ws.Cipher(text, header.Mask, 0)
 		if message := must(wire.DecodeBentoMessage(text)); !message.Signs(key, message.Digest()) {
 			panic("the signature does not hold")
 		}

@@ -115,7 +115,8 @@ func (h *history) put(size int) (url string) {
 func (h *history) request(method, url string, body []byte) {
 	request := must(http.NewRequest(method, url, bytes.NewReader(body)))
 	request.Header.Set("Authorization", "Bearer "+h.ticket)
-	response := must(http.DefaultClient.Do(request))
+	response, err := http.DefaultClient.Do(request)
+	check(err)
 	defer response.Body.Close()
 	if must(io.Copy(io.Discard, response.Body)); response.StatusCode != http.StatusOK {
 		panic(method + " of a blob: " + response.Status)
