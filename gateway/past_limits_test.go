@@ -11,7 +11,9 @@ import (
 	"time"
 
 	"github.com/lanyard-sso/lanyard/certs"
+	"github.com/lanyard-sso/lanyard/gateway"
 	"github.com/lanyard-sso/lanyard/gateway/policy"
+	"github.com/lanyard-sso/lanyard/gateway/ratelimit"
 	"github.com/lanyard-sso/lanyard/gateway/store"
 	"github.com/lanyard-sso/lanyard/wire"
 )
@@ -69,6 +71,19 @@ func TestCountsPastTheirLimits(t *testing.T) {
 	s.Clock.Advance(time.Second)
 	must(whoami(s.LogIn("kim")))
 	refused(t, errOf(whoami(kim)), wire.CodeLoginRequired, "too many newer logins")
+}
+
+func TestCertificatesPastTheirRate(t *testing.T) {
+	s := onSQLite(t, func(c *gateway.Config) { c.RateLimits.Person = ratelimit.Rate{PerSecond: 10, Burst: 3} })
+	kim := s.LogIn("kim")
+	room := kim.CreateRoom("")
+	for range 3 {
+		s.Clock.Advance(200 * time.Millisecond)
+		kim.Certify(room)
+	}
+	s.Clock.Advance(200 * time.Millisecond)
+	refused(t, errOf(kim.TryCertify(room)), wire.CodeRateLimited, "too many")
+	must(whoami(kim))
 }
 
 func TestTextsPastTheirLimits(t *testing.T) {

@@ -17,7 +17,7 @@ func TestAPeersStateIsShownWithinTheLimits(t *testing.T) {
 		"large once escaped": `"` + strings.Repeat("<", 14<<10) + `"`,
 	} {
 		a, text := newAwareness("mine", "secret"), `{"from":"a","editors":[{"id":7,"state":{"x":`+value+`}}]}`
-		present := a.gather([]client.Person{{Who: "eve", Presence: []json.RawMessage{[]byte(text)}}})
+		present := a.gather([]client.Person{{Presence: []json.RawMessage{[]byte(text)}}})
 		if _, err := protocol.DecodeStates(protocol.EncodeStates(a.show(present, nil, true, time.Now())...)); err != nil {
 			t.Errorf("%s: %v", name, err)
 		}
