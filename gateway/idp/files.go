@@ -38,6 +38,3 @@ func (c Config) ReadFiles(dir string) (Config, error) {
 	}
 	return c, nil
 }
-
-// DecodeText is [textfile.Decode].
-func DecodeText(data []byte) string { return textfile.Decode(data) }
