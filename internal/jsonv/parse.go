@@ -184,7 +184,7 @@ func (p *parser) object(i, depth int) int {
 			content, _ := Value(key).Unquote()
 			key = string(Quote(content))
 		}
-		if !keys.add(key) {
+		if !keys.add(key, i) {
 			return p.fail(i, "duplicate key")
 		}
 		if i = p.space(end); !p.at(i, ':') {
@@ -194,6 +194,9 @@ func (p *parser) object(i, depth int) int {
 			return failed
 		}
 		if i = p.space(i); p.at(i, '}') {
+			if at, found := keys.lateDuplicate(); found {
+				return p.fail(at, "duplicate key")
+			}
 			return i + 1
 		}
 		if !p.at(i, ',') {
@@ -237,11 +240,16 @@ type keySet struct {
 	filter [8]uint64 // one bit for each key in few, to spare most comparisons
 	count  int
 	few    [24]string
-	many   map[string]struct{}
+	many   []placedKey // compared at the end, when their number is known
 }
 
-// add reports whether key is new.
-func (k *keySet) add(key string) bool {
+type placedKey struct {
+	key string
+	at  int
+}
+
+// add reports false if key is among the first few.
+func (k *keySet) add(key string, at int) bool {
 	const scatter = 0x9E3779B1
 	hash := (uint32(key[1]) | uint32(key[len(key)/2])<<8 | uint32(key[len(key)-2])<<16 | uint32(len(key))<<24) * scatter >> 23
 	word, bit := &k.filter[hash/64], uint64(1)<<(hash%64)
@@ -254,10 +262,20 @@ func (k *keySet) add(key string) bool {
 		*word |= bit
 		return true
 	}
-	if k.many == nil {
-		k.many = map[string]struct{}{}
+	k.many = append(k.many, placedKey{key, at})
+	return true
+}
+
+// lateDuplicate finds the first key that add let pass twice.
+func (k *keySet) lateDuplicate() (at int, found bool) {
+	if len(k.many) < 2 {
+		return 0, false
 	}
-	before := len(k.many)
-	k.many[key] = struct{}{}
-	return len(k.many) > before
+	seen := make(map[string]struct{}, len(k.many))
+	for i, next := range k.many {
+		if seen[next.key] = struct{}{}; len(seen) == i {
+			return next.at, true
+		}
+	}
+	return 0, false
 }
