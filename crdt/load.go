@@ -92,7 +92,7 @@ func (d *Doc) listKey(p path) (key string, ok bool) {
 // parsePayload takes apart the node at p and everything in it.
 func (d *Doc) parsePayload(p path, raw jsonv.Value) (payload, error) {
 	content, list, err := d.parseBody(p, raw)
-	if err != nil {
+	if err != nil || list == "" {
 		return content, err
 	}
 	items, err := d.parseList(p, list)

@@ -18,7 +18,7 @@ func (d *Doc) Merge(other *Doc) error {
 		return fmt.Errorf("cannot merge a %s document into a %s one", other.shape.Format, d.shape.Format)
 	}
 	merged := d.Clone() // A text that grows too large fails halfway.
-	if err := merged.mergeNode(path{}, other.root); err != nil {
+	if err := merged.mergeNode(path{}, merged.root, other.root); err != nil {
 		return err
 	}
 	*d = *merged
@@ -30,18 +30,19 @@ func (d *Doc) Merge(other *Doc) error {
 	return nil
 }
 
-func (d *Doc) mergeNode(p path, theirs *node) error {
-	ours := d.find(p)
+// mergeNode is given d's node at p, or nil if there is none.
+func (d *Doc) mergeNode(p path, ours, theirs *node) error {
 	if ours == theirs {
 		return nil
 	}
 	if ours == nil || theirs.aheadOf(ours) {
-		if err := d.absorb(d.edit(p), theirs); err != nil {
+		ours = d.edit(p)
+		if err := d.absorb(ours, theirs); err != nil {
 			return describe(p, err)
 		}
 	}
 	for id, child := range theirs.children {
-		if err := d.mergeNode(p.child(id), child); err != nil {
+		if err := d.mergeNode(p.child(id), ours.children[id], child); err != nil {
 			return err
 		}
 	}

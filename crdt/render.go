@@ -11,13 +11,13 @@ import (
 // replicas that took the same ops in any order return the same bytes.
 func (d *Doc) JSON() []byte { return d.appendNode(nil, path{}, d.root) }
 
-// slideJSON renders a living slide, at most once between two changes.
-func (d *Doc) slideJSON(id string) jsonv.Value {
-	slide := d.root.children[id]
+// slideJSON renders a living slide, at most once between two changes. It works in scratch.
+func (d *Doc) slideJSON(p path, slide *node, scratch *[]byte) jsonv.Value {
 	if cached := slide.json.Load(); cached != nil {
 		return *cached
 	}
-	rendered := jsonv.Value(d.appendNode(nil, path{slide: id}, slide))
+	*scratch = d.appendNode((*scratch)[:0], p, slide)
+	rendered := jsonv.Value(*scratch)
 	slide.json.Store(&rendered)
 	return rendered
 }
@@ -26,7 +26,7 @@ func (d *Doc) slideJSON(id string) jsonv.Value {
 func (d *Doc) nodeJSON(p path, n *node) jsonv.Value {
 	switch {
 	case p.isSlide():
-		return d.slideJSON(p.slide)
+		return d.slideJSON(p, n, new([]byte))
 	case n.untouched():
 		return n.body.raw
 	}
@@ -69,10 +69,10 @@ func (d *Doc) appendList(out []byte, p path, n *node) []byte {
 	const slack = 32 // for a comma, and what an element has gained
 	order := n.order()
 	children := make([]*node, len(order))
-	size := 0
+	size, scratch := 0, []byte(nil)
 	for i, place := range order {
 		if children[i] = n.children[place.id]; p.isRoot() {
-			size += len(d.slideJSON(place.id))
+			size += len(d.slideJSON(p.child(place.id), children[i], &scratch))
 		}
 		size += len(children[i].body.raw) + slack
 	}
