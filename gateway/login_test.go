@@ -231,7 +231,8 @@ func TestLoginThatAnotherSiteStartsAsksFirst(t *testing.T) {
 	for site, want := range map[string]int{"cross-site": http.StatusOK, "same-site": http.StatusOK, "same-origin": http.StatusSeeOther, "none": http.StatusSeeOther} {
 		request := must(http.NewRequest(http.MethodGet, s.LoginURL(""), nil))
 		request.Header.Set("Sec-Fetch-Site", site)
-		response := must(s.Browser("kim").Client.Do(request))
+		response, err := s.Browser("kim").Client.Do(request)
+		ok(t, err)
 		ok(t, response.Body.Close())
 		equal(t, "status from "+site, response.StatusCode, want)
 		equal(t, "a login has begun", len(response.Cookies()) > 0, want == http.StatusSeeOther)

@@ -63,7 +63,7 @@ func (s *Service) signInvite(tx *store.Tx, invite *store.Invite, session *store.
 	}
 	link := issuer.Fit(certs.Link{
 		Type: certs.TypeInvite, ID: invite.ID, Room: r.Room, Key: r.Key, Access: invite.Access.Tagged(r.IdentityKey),
-		NotBefore: tx.Now.Add(-Backdate), Expires: invite.Expires.Time(),
+		NotBefore: tx.Now.Add(-backdate), Expires: invite.Expires.Time(),
 	})
 	switch {
 	case !issuer.Expires.After(tx.Now):

@@ -22,9 +22,9 @@ import (
 	"github.com/lanyard-sso/lanyard/wire"
 )
 
-// Backdate is how long before its issue a certificate is valid, for a relay whose
+// backdate is how long before its issue a certificate is valid, for a relay whose
 // clock is behind.
-const Backdate = time.Minute
+const backdate = time.Minute
 
 // Service issues certificates.
 type Service struct {
@@ -121,7 +121,7 @@ func (s *Service) decideAgain(v store.View, r Request) (*draft, error) {
 
 func (s *Service) decide(v store.View, session *store.Session, r Request) (*draft, error) {
 	member, identityHash := session.Member, r.IdentityKey.Hash()
-	rules, err := v.Policy(r.Room, member.ID)
+	rules, err := v.Policy(r.Room, member.Person)
 	switch {
 	case err != nil:
 		return nil, err
@@ -145,7 +145,7 @@ func (s *Service) decide(v store.View, session *store.Session, r Request) (*draf
 	}
 	link := issuer.Fit(certs.Link{
 		Type: certs.TypeMember, ID: certs.NewLinkID(), Room: r.Room, Key: r.Key, Access: decision.Access.Tagged(r.IdentityKey),
-		NotBefore: v.Now.Add(-Backdate), Expires: expires.Time().Truncate(time.Second), KeysAfter: int64(rules.KeysAfter),
+		NotBefore: v.Now.Add(-backdate), Expires: expires.Time().Truncate(time.Second), KeysAfter: int64(rules.KeysAfter),
 	})
 	if !link.Expires.After(v.Now) {
 		return nil, tooLate(v.Now, issuer, session.Login)

@@ -132,7 +132,7 @@ func (s *Service) UpdateSettings(ctx context.Context, actor events.Actor, change
 		switch {
 		case settings.EveryoneRole >= certs.Owner:
 			return wire.Errorf(wire.CodeBadRequest, "the default role is none, reader, commenter or writer")
-		case !slices.Contains(SSORules, settings.SSORooms):
+		case !slices.Contains(ssoRules, settings.SSORooms):
 			return wire.Errorf(wire.CodeBadRequest, "sso rooms are optional, default or required")
 		case settings.EventDays < 0 || settings.EventDays > 36500:
 			return wire.Errorf(wire.CodeBadRequest, "keep events for 1 to 36500 days, or 0 for ever")

@@ -15,8 +15,8 @@ const (
 	SSORequired SSORule = "required"
 )
 
-// SSORules lists the rules, the loosest first.
-var SSORules = []SSORule{SSOOptional, SSODefault, SSORequired}
+// ssoRules lists the rules, the loosest first.
+var ssoRules = []SSORule{SSOOptional, SSODefault, SSORequired}
 
 func (r SSORule) defaultMode() wire.ReadMode {
 	if r == SSOOptional {
