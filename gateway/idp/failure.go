@@ -1,6 +1,7 @@
 package idp
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -50,9 +51,10 @@ type Failure struct {
 	kind error
 }
 
-// Fail returns a Failure whose parts are safe to store and to log.
+// Fail returns a Failure whose parts are safe to store and to log. What was
+// received may be blank, since a stranger writes it.
 func Fail(step Step, expected, received, fix string) *Failure {
-	return &Failure{Step: step, Expected: oneLine(expected), Received: oneLine(received), Fix: oneLine(fix)}
+	return &Failure{Step: step, Expected: oneLine(expected), Received: cmp.Or(oneLine(received), "nothing"), Fix: oneLine(fix)}
 }
 
 // FailClock reports a time that is out of range, with its offset from ours.

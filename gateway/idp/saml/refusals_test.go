@@ -53,6 +53,7 @@ func TestBadResponsesAreRefused(t *testing.T) {
 		"another request":   {edit(`Data InResponseTo="`, `Data InResponseTo="x`), "another request"},
 		"not a bearer":      {edit("cm:bearer", "cm:holder-of-key"), "bearer"},
 		"unknown condition": {edit("</a:Conditions>", "<a:Condition/></a:Conditions>"), "ondition"},
+		"no status":         {edit(`<p:StatusCode Value="`+crewjam.StatusSuccess+`"/>`, ""), "Success, received nothing"},
 		"refused by the IdP": {edit(`Success"/>`,
 			`Requester"><p:StatusCode Value="urn:oasis:names:tc:SAML:2.0:status:InvalidNameIDPolicy"/></p:StatusCode><p:StatusMessage>MSIS7070</p:StatusMessage>`,
 		), "Requester InvalidNameIDPolicy MSIS7070"},
