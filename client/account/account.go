@@ -20,6 +20,9 @@ type Account struct {
 	URL string
 	// Root is the organisation's root key, as it was at login.
 	Root certs.PublicKey
+	// Relay is the URL of a room's socket, less the room's name, as it was at login.
+	// An old login may lack it.
+	Relay string
 
 	store *Store
 }

@@ -64,7 +64,7 @@ func (s *Store) Login(ctx context.Context, gatewayURL string, opts Options) (*Ac
 	if err != nil {
 		return nil, err
 	}
-	login := loginFile{V: fileVersion, URL: gateway.URL, Root: gateway.Root, Token: token}
+	login := loginFile{V: fileVersion, URL: gateway.URL, Root: gateway.Root, Relay: gateway.Relay, Token: token}
 	if err := write(s.path(login.URL), login); err != nil {
 		return nil, fmt.Errorf("save the login: %w", err)
 	}

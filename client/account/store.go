@@ -51,6 +51,7 @@ type loginFile struct {
 	V     int             `json:"v"`
 	URL   string          `json:"url"`
 	Root  certs.PublicKey `json:"root"`
+	Relay string          `json:"relay"`
 	Token string          `json:"token"`
 }
 
@@ -111,7 +112,7 @@ func (s *Store) Default() (*Account, error) {
 }
 
 func (s *Store) account(login loginFile) *Account {
-	return &Account{URL: login.URL, Root: login.Root, store: s}
+	return &Account{URL: login.URL, Root: login.Root, Relay: login.Relay, store: s}
 }
 
 func (s *Store) path(gateway string) string {

@@ -27,8 +27,13 @@ func (d *Device) identify(config *client.Config) (err error) {
 		return err
 	}
 	key := config.Key
-	_, notLoggedIn := d.accountFor(collab)
-	config.TrustedAnchor = notLoggedIn == nil
+	if login, err := d.accountFor(collab); err == nil {
+		config.TrustedAnchor = true
+		// Anyone can edit a file. A relay of their own could keep the user's edits from the room.
+		if login.Relay != "" {
+			config.Collab.Room = login.Relay + collab.Trust.Name()
+		}
+	}
 	switch {
 	case collab.Invite != nil:
 		name, err := d.claimedName(collab)

@@ -1,6 +1,7 @@
 package device_test
 
 import (
+	"context"
 	"errors"
 	"os"
 	"strings"
@@ -201,5 +202,23 @@ func TestFilesThatMustNotConnect(t *testing.T) {
 	}
 	if _, err := o.kim.CreateRoom(t.Context(), o.kim.path, device.CreateOptions{}); err == nil {
 		t.Error("a second room replaced the first")
+	}
+}
+
+func TestAFileCannotChooseTheRelayOfAnOrganisationsRoom(t *testing.T) {
+	o := newOffice(t)
+	lee := o.colleague("lee")
+	genuine := testorg.Must(lee.Collab(lee.path))
+	lee.edit(genuine.Room, "wss://elsewhere.invalid/d/"+genuine.Trust.Name(), "beta", "beta and more")
+	lee.Dial = func(ctx context.Context, url string) (client.Conn, error) {
+		if !strings.HasPrefix(url, genuine.Room) {
+			t.Fatalf("connected to %s", url)
+		}
+		return socket.Dial(ctx, url)
+	}
+	lee.sync()
+	o.kim.shows("beta", "beta and more")
+	if room := testorg.Must(lee.Collab(lee.path)).Room; room != genuine.Room {
+		t.Errorf("the file still names %s", room)
 	}
 }
