@@ -176,7 +176,7 @@ paths:
     parameters: [{name: room, in: path, required: true, schema: {type: string}}]
     get:
       operationId: getRotation
-      summary: Say when a room moved to fresh keys and, to those who were in it, who moved it
+      summary: Say when a room moved to fresh keys and, to those who have or had access, who moved it
       description: The answer is `not-found` if the room has not moved.
       responses:
         "200": {description: The move, content: {application/json: {schema: {$ref: "#/components/schemas/Rotation"}}}}

@@ -217,7 +217,8 @@ func TestAMoveTellsAStrangerNoNameOrLabel(t *testing.T) {
 	s := onSQLite(t)
 	kim, lee, sam := s.LogIn("kim"), s.LogIn("lee"), s.LogIn("sam")
 	room, request := kim.CreateRoom("Layoffs"), wire.RotationRequest{Identity: wire.NewSalt()}
-	lee.Certify(room)
+	kim.Grant(room, everyone, certs.None)
+	kim.Grant(room, group("eng"), certs.Reader)
 	for range 2 {
 		ok(t, kim.Call(http.MethodPost, wire.PathRotation(room.Name), request, nil))
 	}

@@ -41,7 +41,7 @@ func (s *Server) revokeInvite(c echo.Context, who caller) error {
 }
 
 func (s *Server) rotation(c echo.Context, who caller) error {
-	moved, err := s.c.Policy.RotationFor(s.view(c), who.Member.Person, c.Param("room"))
+	moved, err := s.c.Policy.RotationFor(s.view(c), who.Member, c.Param("room"))
 	if moved == nil {
 		return cmp.Or[error](err, wire.Errorf(wire.CodeNotFound, "this room has not moved"))
 	}

@@ -14,14 +14,18 @@ import (
 )
 
 // RotationFor is Rotation as a person may see it. Relays know a room's name, so who moved
-// it shows only to those who have shown its file.
-func (s *Service) RotationFor(v store.View, person store.Person, room string) (*store.Rotation, error) {
+// it shows only to those who were in it, or who may ask for its successor's file.
+func (s *Service) RotationFor(v store.View, member store.Member, room string) (*store.Rotation, error) {
 	moved, err := s.Rotation(v, room)
 	if moved == nil {
 		return nil, err
 	}
-	rules, err := v.Policy(room, person)
-	if rules == nil || !rules.Joined {
+	rules, err := v.Policy(room, member.Person)
+	if rules == nil || err != nil {
+		return nil, cmp.Or[error](err, ErrNoRoom)
+	}
+	next, err := s.Explain(v, member, moved.Successor)
+	if !rules.Joined && next.Access.Role == certs.None {
 		moved.Actor = "an owner"
 	}
 	return moved, err
@@ -35,8 +39,8 @@ func (s *Service) Rotation(v store.View, room string) (*store.Rotation, error) {
 	return store.First[store.Rotation](v.DB.Where("room = ?", room))
 }
 
-func (s *Service) checkNotMoved(v store.View, person store.Person, room string) error {
-	moved, err := s.RotationFor(v, person, room)
+func (s *Service) checkNotMoved(v store.View, member store.Member, room string) error {
+	moved, err := s.RotationFor(v, member, room)
 	if moved == nil {
 		return err
 	}
@@ -64,7 +68,7 @@ func (s *Service) Rotate(ctx context.Context, actor events.Actor, name string, i
 			next.Room, err = s.rotate(tx, actor, member, old, identity)
 		default:
 			if next.Room, err = s.Room(tx.View, moved.Successor); err == nil && (next.CreatorID != actor.ID || !bytes.Equal(next.Identity, identity[:])) {
-				err = s.checkNotMoved(tx.View, member.Person, name)
+				err = s.checkNotMoved(tx.View, member, name)
 			}
 		}
 		if err != nil {

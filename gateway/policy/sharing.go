@@ -70,7 +70,7 @@ func (s *Service) PlanInvite(v store.View, maker store.Member, room store.Room, 
 	case spec.Read == wire.ReadSSO:
 		err = wire.Errorf(wire.CodeForbidden, "an sso room has no guests: everyone who reads it must log in")
 	default:
-		err = cmp.Or(s.checkNotMoved(v, maker.Person, room.Name), sharing.allows(terms.Role, life), checkInviteCount(v, maker.ID))
+		err = cmp.Or(s.checkNotMoved(v, maker, room.Name), sharing.allows(terms.Role, life), checkInviteCount(v, maker.ID))
 	}
 	if err != nil {
 		return invite, err
