@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -88,6 +89,10 @@ func main() {
 }
 
 func run(ctx context.Context, args []string) int {
+	if len(args) > 0 && args[0] != "serve" {
+		// Untouched, this takes no memory, and lets a short command end before the collector runs again.
+		defer runtime.KeepAlive(make([]byte, heapFloor))
+	}
 	err := execute(ctx, args)
 	if err == nil {
 		return 0
