@@ -32,7 +32,10 @@ func TestWhereCallersAreUnknownALinkIsInAPrivateFile(t *testing.T) {
 		t.Errorf("the browser was given %s, of mode %v", argument, mode)
 	}
 	for _, want := range []int{http.StatusOK, http.StatusForbidden} {
-		response := testorg.Must(http.Get(link))
+		response, err := http.Get(link)
+		if err != nil {
+			t.Fatal(err)
+		}
 		if response.Body.Close(); response.StatusCode != want {
 			t.Errorf("got %s, want %d", response.Status, want)
 		}
