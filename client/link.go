@@ -58,7 +58,10 @@ func (r *Room) runSocket(ctx context.Context) error {
 	defer conn.Close()
 
 	r.mu.Lock()
-	r.link = &link{chain: request.Chain, unacked: map[string]outgoing{}, revocations: map[string]*revocation{}}
+	r.link = &link{
+		chain: request.Chain, unacked: map[string]outgoing{}, revocations: map[string]*revocation{},
+		checkpoints: checkpointWork{stateSize: r.disk.documentBytes},
+	}
 	r.local.Rewind()
 	r.mu.Unlock()
 

@@ -81,8 +81,8 @@ func TestInspect(t *testing.T) {
 			d.OnUpdate(func([]byte, any) { t.Error("an update was emitted") })
 			unchangedBy(t, d, func() {
 				got := *must(d.Inspect(u))
-			got.Growth = Size{} // has a test of its own
-			equal(t, "report", got, c.want)
+				got.Growth = Size{} // has a test of its own
+				equal(t, "report", got, c.want)
 				want := map[bool]error{true: refusal, false: ErrIncomplete}[c.want.Complete]
 				equal(t, "error", d.ApplyIf(u, nil, func(*Report) error { return refusal }), want)
 			})
