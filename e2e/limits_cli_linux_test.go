@@ -40,8 +40,9 @@ func TestTheMemoryCapBites(t *testing.T) {
 	t.Parallel()
 	u := &user{t: t, dir: t.TempDir()}
 	u.sparse("largest.json", "{", docfile.MaxBytes)
-	status, printed := u.runCapped("doc", "duplicate", "largest.json")
-	if status != 2 || !regexp.MustCompile(`fatal error: .*memory|pthread_create failed`).MatchString(printed) {
+	u.run("doc", "duplicate", "largest.json").exits(1, "the file is binary")
+	// Go's runtime dies in several ways when it gets no memory, always with this status.
+	if status, printed := u.runCapped("doc", "duplicate", "largest.json"); status != 2 {
 		t.Errorf("a file at the limit was read under the cap: %.300s", printed)
 	}
 }
