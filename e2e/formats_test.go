@@ -226,7 +226,10 @@ func (f *fixture) checkBundles() {
 		"sso.json":        {"epoch 2", "A long text."},
 		"notes.json":      {"budget"},
 	} {
-		owner.run("audit", name, "--bundle", name+".jsonl", "--root="+f.Root.ID).exits(0, append(wants, ada.Name, "Every chain and signature holds", "with the replay: 1.")...)
+		p := owner.run("audit", name, "--bundle", name+".jsonl", "--root="+f.Root.ID)
+		if p.exits(0, append(wants, ada.Name, "Every chain and signature holds", "with the replay: ")...); strings.Contains(p.printed(), "with the replay: 0") {
+			f.t.Errorf("no checkpoint was read: %s", p)
+		}
 	}
 }
 

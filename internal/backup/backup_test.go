@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"math"
 	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -365,7 +366,8 @@ func TestARelayIsRestoredWithItsOwnersLaterRevocations(t *testing.T) {
 		file := take(t, c)
 		revoke("UPDATE relay_revocations SET until = 2")
 		revoke("INSERT INTO relay_revocations VALUES ('room', 'late', 3), ('" + root + "', 'a rotated room', 4)")
-		abandoned := must(os.MkdirTemp(c.Data, stagingPattern))
+		abandoned := filepath.Join(c.Data, strings.Replace(stagingPattern, "*", "1", 1))
+		must(0, os.Mkdir(abandoned, 0o700))
 		must(Restore(t.Context(), c, bytes.NewReader(file), Options{Force: true, Only: server.OnlyRelay}))
 		db := testdb.Open(t, server.RelayStorage(c).Source)
 		if got := must(texts(t.Context(), db.Read, "SELECT name || until FROM relay_revocations ORDER BY 1")); !slices.Equal(got, []string{"early2", "late3"}) {
