@@ -2,6 +2,11 @@ GO ?= go
 GOLANGCI_LINT ?= golangci-lint
 TESTFLAGS ?=
 BENCH ?= .
+# Flags of the programs under bench/, which name the peers to run beside ours.
+GATEWAY_BENCH ?=
+RELAY_BENCH ?=
+DECK_BENCH ?=
+YJS_BENCH ?=
 # Without VERSION, `lanyard --version` prints what Go records from the repository.
 VERSION ?=
 TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
@@ -39,8 +44,10 @@ race:
 
 bench:
 	$(GO) test -p 1 -timeout 1h -run '^$$' -bench '$(BENCH)' -benchmem ./...
-	$(GO) run ./bench/gateway
-	$(GO) run ./bench/relay
+	$(GO) run ./bench/gateway $(GATEWAY_BENCH)
+	$(GO) run ./bench/relay $(RELAY_BENCH)
+	$(GO) run ./bench/deck $(DECK_BENCH)
+	$(if $(YJS_BENCH),$(GO) run ./bench/yjs $(YJS_BENCH))
 
 lint:
 	$(GOLANGCI_LINT) run ./...
