@@ -151,3 +151,22 @@ func TestWritesThatShareACommitStandOrFallAlone(t *testing.T) {
 			[4]int{writes / 4, writes / 4, writes / 4, writes})
 	})
 }
+
+// PostgreSQL refuses every statement after one that failed, whether or not its error was returned.
+func TestAnIgnoredDatabaseErrorFailsNoOtherWrite(t *testing.T) {
+	onBoth(t, func(t *testing.T, s *server) {
+		var writers sync.WaitGroup
+		ok(t, s.Store.Write(t.Context(), func(*store.Tx) error { // the others queue behind this one
+			writers.Go(func() {
+				_ = s.Store.Append(func(tx *store.Tx) error { tx.DB.Exec("SELECT * FROM nowhere"); return nil })
+			})
+			writers.Go(func() {
+				err := s.Store.Write(t.Context(), func(tx *store.Tx) error { return s.Events.Record(tx, operator, events.Entry{Kind: "test.step"}) })
+				equal(t, "the other write's error", fmt.Sprint(err), "<nil>")
+			})
+			time.Sleep(20 * time.Millisecond)
+			return nil
+		}))
+		writers.Wait()
+	})
+}

@@ -119,15 +119,20 @@ func (tx *Tx) runApart(steps [][]*write) error {
 			return err
 		}
 		before := *tx
-		if failure := tx.run(step); failure != nil {
-			// After some faults, such as a full disk, SQLite has ended the whole transaction.
-			if err := tx.exec("ROLLBACK TO step"); err != nil {
-				return fmt.Errorf("undo a write that failed with %q: %w", failure.Error(), err)
+		failure := tx.run(step)
+		if failure == nil {
+			// PostgreSQL refuses this if a statement failed and the step went on.
+			if failure = tx.exec("RELEASE step"); failure == nil {
+				continue
 			}
-			*tx = before
-			for _, w := range step {
-				w.err = failure
-			}
+		}
+		// After some faults, such as a full disk, SQLite has ended the whole transaction.
+		if err := tx.exec("ROLLBACK TO step"); err != nil {
+			return fmt.Errorf("undo a write that failed with %q: %w", failure.Error(), err)
+		}
+		*tx = before
+		for _, w := range step {
+			w.err = failure
 		}
 		if err := tx.exec("RELEASE step"); err != nil {
 			return err
