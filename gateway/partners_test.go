@@ -10,6 +10,8 @@ import (
 
 	"github.com/lanyard-sso/lanyard/certs"
 	"github.com/lanyard-sso/lanyard/gateway"
+	"github.com/lanyard-sso/lanyard/gateway/events"
+	"github.com/lanyard-sso/lanyard/gateway/gatewaytest"
 	"github.com/lanyard-sso/lanyard/gateway/idp"
 	"github.com/lanyard-sso/lanyard/gateway/store"
 	"github.com/lanyard-sso/lanyard/migrations"
@@ -40,15 +42,49 @@ func TestEveryoneCountsAtOneProvider(t *testing.T) {
 	})
 }
 
+// movedByAPartner returns the room that one of kim's has become, after a partner moved it twice.
+func movedByAPartner(t *testing.T, s *server, kim *gatewaytest.User, role certs.Role) (room string) {
+	first := kim.CreateRoom("")
+	addPartner(t, s)
+	pat := must(s.View().Member(logInAt(s, "partner", "pat").ID))
+	kim.Grant(first, everyone, role)
+	kim.Grant(first, wire.Subject{Kind: wire.User, Name: pat.Email, Provider: "partner"}, certs.Owner)
+	room = first.Name
+	for i := range byte(2) {
+		room = must(s.Policy.Rotate(t.Context(), events.By(pat.Person, ""), room, certs.Hash{i + 1})).Name
+	}
+	return room
+}
+
+func openTo(s *server, room string) (providers string) {
+	for _, g := range must(s.Policy.Grants(s.View(), room)) {
+		if g.Kind == store.GrantEveryone {
+			providers += g.Provider
+		}
+	}
+	return providers
+}
+
+func TestMovingARoomDoesNotChangeWhoEveryoneIs(t *testing.T) {
+	onBoth(t, func(t *testing.T, s *server) {
+		kim := s.LogIn("kim")
+		room := movedByAPartner(t, s, kim, certs.None)
+		ok(t, kim.Call(http.MethodPut, wire.PathGrants(room), wire.Grant{Subject: everyone, Role: certs.Reader}, nil))
+		equal(t, "open to everyone at", openTo(s, room), "corp")
+	})
+}
+
 func TestAnOldGrantToEveryoneIsGivenItsCreatorsProvider(t *testing.T) {
 	onBoth(t, func(t *testing.T, s *server) {
-		room := s.LogIn("kim").CreateRoom("")
+		kim, lee := s.LogIn("kim"), s.LogIn("lee")
+		room, moved := kim.CreateRoom(""), movedByAPartner(t, s, kim, certs.Writer)
 		migration := must(fs.ReadFile(migrations.Gateway(), string(s.Config.DB.Dialect)+"/00004_identity.sql"))
 		update, _, _ := strings.Cut(string(migration), ";")
 		ok(t, s.Store.Write(t.Context(), func(tx *store.Tx) error {
 			return errors.Join(tx.DB.Exec("UPDATE grants SET provider = ''").Error, tx.DB.Exec(update).Error)
 		}))
-		equal(t, "role", s.LogIn("lee").Certify(room).Access.Role, certs.Writer)
+		equal(t, "role", lee.Certify(room).Access.Role, certs.Writer)
+		equal(t, "a moved room is open to everyone at", openTo(s, moved), "corp")
 	})
 }
 
