@@ -223,6 +223,13 @@ func (b *bento) prove(s *socket, message *wire.BentoMessage) error {
 	if b.challenge = ""; challenge == "" || !message.Signs(s.pass.Load().Grant.Key, wire.BentoProofDigest(challenge, s.room.name)) {
 		return nil
 	}
+	s.room.mu.Lock()
+	err := s.room.hasShareFor(s.pass.Load().Pass, s.relay.limits.RoomSockets)
+	s.unproven = err != nil
+	s.room.mu.Unlock()
+	if err != nil {
+		return err
+	}
 	if b.wantsTickets && !s.room.tickets.Load() {
 		if err := s.relay.store.RequireTickets(s.relay.ctx, s.room.id); err != nil {
 			return err

@@ -317,3 +317,29 @@ func TestIdleBentoRoomsAreErased(t *testing.T) {
 		idle.turnsAway(idle.invited(leaked, "writer", 0), http.StatusForbidden)
 	}, openRooms)
 }
+
+func TestUnprovenClaimsDoNotKeepTheOwnerOut(t *testing.T) {
+	const places = 40
+	var from atomic.Value
+	r := newWorld(t, openRooms, limits(relay.Limits{RoomSockets: places}), func(w *world) { w.remote = &from }).bentoRoom()
+	proving := func(p bentoPeer) bentoPeer { p.prove(r.name, r.owner); return p }
+	from.Store("192.0.2.1:1")
+	silent := r.enter(r.asOwner(), "ready0") // an older client, which proves nothing
+	from.Store("192.0.2.2:1")
+	viewer := r.enter(asReader(0), "ready0")
+	var claims []bentoPeer
+	for range places - 2 {
+		claims = append(claims, r.enter(r.asOwner(), "ready0"))
+	}
+
+	owner := proving(r.enter(r.asOwner(), "ready0"))
+	r.equal("answer to the proof", owner.next().Control, wire.BentoTicket)
+	claims[0].closedWith(websocket.StatusTryAgainLater)
+	for _, p := range claims[1:32] {
+		r.equal("answer to the proof", proving(p).next().Control, wire.BentoTicket)
+	}
+	proving(claims[32]).closedWith(websocket.StatusTryAgainLater)
+	for _, p := range []bentoPeer{silent, viewer, owner} {
+		p.quiet()
+	}
+}

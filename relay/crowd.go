@@ -10,7 +10,7 @@ import (
 )
 
 // crowd is sockets that hold no place in a room, and so may be cut off to let
-// another in. They are kept by network, oldest first. It is under Relay.mu.
+// another in. They are kept by network, oldest first. The relay's are under Relay.mu.
 type crowd struct {
 	networks map[netip.Prefix][]*socket
 	size     int
@@ -46,9 +46,9 @@ func (c *crowd) remove(s *socket) {
 	}
 }
 
-// evict hangs up on the oldest socket of the network that has most, so a stranger's
+// first returns the oldest socket of the network that has most, or nil. So a stranger's
 // sockets push out one another and not a member's.
-func (c *crowd) evict() bool {
+func (c *crowd) first() *socket {
 	var most []*socket
 	for _, sockets := range c.networks {
 		if len(sockets) > len(most) {
@@ -56,12 +56,41 @@ func (c *crowd) evict() bool {
 		}
 	}
 	if most == nil {
-		return false
+		return nil
 	}
-	oldest := most[0]
-	c.remove(oldest)
-	oldest.conn.Abort()
-	return true
+	return most[0]
+}
+
+// evict hangs up on the first socket.
+func (c *crowd) evict() bool {
+	s := c.first()
+	if s != nil {
+		c.remove(s)
+		s.conn.Abort()
+	}
+	return s != nil
+}
+
+var errPushedOut = wire.Errorf(wire.CodeUnavailable, "the room is full, and this socket has not proved its key")
+
+// pushOutClaim frees a place in a full Bento room, where a socket joins on its word
+// and proves its key later. One that only claims the same key goes. The caller holds mu.
+func (room *room) pushOutClaim(key certs.PublicKey) {
+	var claims crowd
+	for _, s := range room.sockets {
+		if s.unproven && s.pass.Load().Grant.Key == key {
+			claims.add(s)
+		}
+	}
+	if s := claims.first(); s != nil {
+		s.close(errPushedOut)
+		room.forget(s)
+	}
+}
+
+// forget takes a socket out of the room. The caller holds mu.
+func (room *room) forget(s *socket) {
+	room.sockets = slices.DeleteFunc(slices.Clone(room.sockets), func(other *socket) bool { return other == s })
 }
 
 // hasPlaceFor keeps one key, one invite, or all readers and guests from filling a
@@ -76,11 +105,16 @@ func (room *room) hasPlaceFor(p *relaycheck.Pass, places int) error {
 	if p == nil {
 		return nil
 	}
+	return room.hasShareFor(p, places)
+}
+
+// hasShareFor counts only the sockets that have proved their key. The caller holds mu.
+func (room *room) hasShareFor(p *relaycheck.Pass, places int) error {
 	invite, invited := p.Grant.Invite()
 	ofKey, ofInvite := 0, 0
 	for _, s := range room.sockets {
 		other := s.pass.Load()
-		if other == nil {
+		if other == nil || s.unproven {
 			continue
 		}
 		if other.Grant.Key == p.Grant.Key {

@@ -62,6 +62,8 @@ type socket struct {
 
 	// arrival is room.arrivals at the end of the replay, and 0 before. Under room.mu.
 	arrival uint64
+	// unproven is set while a Bento socket has only claimed its key. Under room.mu.
+	unproven bool
 	// tickets is under Relay.mu.
 	tickets []certs.Hash
 	// halt belongs to the committer, and pinged to the sweep.
@@ -110,6 +112,9 @@ func (s *socket) join(room *room, p *relaycheck.Pass) error {
 	defer room.mu.Unlock()
 	if room.retired.Load() {
 		return errStorage
+	}
+	if s.unproven = p != nil && room.token != nil; s.unproven && !p.Guest() && len(room.sockets) >= r.limits.RoomSockets {
+		room.pushOutClaim(p.Grant.Key)
 	}
 	if err := room.hasPlaceFor(p, r.limits.RoomSockets); err != nil {
 		return err
@@ -160,7 +165,7 @@ func (s *socket) finish(err error) {
 	}
 	if room := s.room; room != nil {
 		room.mu.Lock()
-		room.sockets = slices.DeleteFunc(slices.Clone(room.sockets), func(other *socket) bool { return other == s })
+		room.forget(s)
 		room.mu.Unlock()
 		s.dialect.left(s)
 		room.class.sockets.Add(-1)
