@@ -68,7 +68,7 @@ func TestRealBentoUnderItsPolicyAndOffline(t *testing.T) {
 		document.body.appendChild(document.createElement('script')).text = 'window.ran = 1';
 		fetch(%s).catch(() => {})`, o.url+"/healthz")
 	eventually(t, "the page's policy stops all three", func() bool {
-		return ask[bool](tab, `['script-src-attr', 'script-src-elem', 'connect-src'].every(rule => blocked.includes(rule)) && !window.ran`)
+		return askTab[bool](tab, `['script-src-attr', 'script-src-elem', 'connect-src'].every(rule => blocked.includes(rule)) && !window.ran`)
 	})
 
 	// Nor can it have the file's own loader unpack a program, fetch a picture or leave the page.
@@ -86,7 +86,7 @@ func TestRealBentoUnderItsPolicyAndOffline(t *testing.T) {
 		document.body.insertAdjacentHTML('beforeend', '<img referrerpolicy=unsafe-url src=' + outside + '><meta http-equiv=refresh content="0;' + outside + '">')`,
 		program, outside.URL)
 	tab.do(chromedp.Sleep(3 * time.Second))
-	if ran := ask[bool](tab, `!!window.ran`); ran || requests.Load() > 0 {
+	if ran := askTab[bool](tab, `!!window.ran`); ran || requests.Load() > 0 {
 		t.Errorf("markup ran a program (%v), or made %d requests", ran, requests.Load())
 	}
 
@@ -129,14 +129,14 @@ func TestRealBentoWithItsStarterDeck(t *testing.T) {
 
 	tab := newRealTab(t, app.browser, chromedp.WithNewBrowserContext())
 	tab.do(chromedp.Navigate(url))
-	eventually(t, "the tab asks for the password", func() bool { return ask[bool](tab, `!!document.querySelector('.ed-pwgate')`) })
+	eventually(t, "the tab asks for the password", func() bool { return askTab[bool](tab, `!!document.querySelector('.ed-pwgate')`) })
 	tab.run(`window.blocked = []; addEventListener('securitypolicyviolation', e => blocked.push(e.effectiveDirective + ' ' + e.blockedURI));
 		document.querySelector('.ed-pwgate input').value = %s; document.querySelector('.ed-pwgate button').click()`, password)
-	eventually(t, "it is connected", func() bool { return ask[bool](tab, `!!window.bento`) && tab.connected() })
+	eventually(t, "it is connected", func() bool { return askTab[bool](tab, `!!window.bento`) && tab.connected() })
 	tab.picture("starter")
 	tab.do(chromedp.KeyEvent(kb.F5), chromedp.Sleep(time.Second), chromedp.KeyEvent(kb.ArrowRight), chromedp.Sleep(2*time.Second))
 	tab.picture("presenting")
-	if blocked := ask[[]string](tab, `blocked`); len(blocked) > 0 || !ask[bool](tab, `!!document.querySelector('.reveal')`) || strings.Contains(bridge.printed(), "Refused") {
+	if blocked := askTab[[]string](tab, `blocked`); len(blocked) > 0 || !askTab[bool](tab, `!!document.querySelector('.reveal')`) || strings.Contains(bridge.printed(), "Refused") {
 		t.Errorf("presenting was blocked by %v, or made edits: %s", blocked, bridge)
 	}
 }
@@ -179,7 +179,7 @@ func (r *realTab) do(steps ...chromedp.Action[chromedp.Void]) {
 	}
 }
 
-func ask[T any](r *realTab, script string) T {
+func askTab[T any](r *realTab, script string) T {
 	r.t.Helper()
 	ctx, cancel := context.WithTimeout(r.ctx, patience)
 	defer cancel()
@@ -203,34 +203,34 @@ func (r *realTab) run(script string, texts ...string) {
 func (r *realTab) load(how chromedp.Action[chromedp.Void]) *realTab {
 	r.t.Helper()
 	r.do(how)
-	eventually(r.t, "the app has started", func() bool { return ask[bool](r, `!!window.bento && !document.getElementById('bento-splash')`) })
+	eventually(r.t, "the app has started", func() bool { return askTab[bool](r, `!!window.bento && !document.getElementById('bento-splash')`) })
 	return r
 }
 
 func (r *realTab) sibling(url string) bentoTab {
 	return newRealTab(r.t, r.ctx).load(chromedp.Navigate(url))
 }
-func (r *realTab) connected() bool { return ask[string](r, `bento.sync.online()`) == "open" }
-func (r *realTab) peers() []string { return ask[[]string](r, `bento.sync.peers().map(p => p.name)`) }
-func (r *realTab) save() string    { return ask[string](r, `bento.serialize()`) }
+func (r *realTab) connected() bool { return askTab[string](r, `bento.sync.online()`) == "open" }
+func (r *realTab) peers() []string { return askTab[[]string](r, `bento.sync.peers().map(p => p.name)`) }
+func (r *realTab) save() string    { return askTab[string](r, `bento.serialize()`) }
 func (r *realTab) undo()           { r.run(`bento.undo()`) }
 
 // reload waits until the bridge has the last edit, after which nothing asks "Leave?".
 func (r *realTab) reload() {
-	eventually(r.t, "the tab is at rest", func() bool { return ask[bool](r, `!(Date.now() - Date.parse(bento.doc.modified) < 1500)`) })
+	eventually(r.t, "the tab is at rest", func() bool { return askTab[bool](r, `!(Date.now() - Date.parse(bento.doc.modified) < 1500)`) })
 	r.load(chromedp.Reload())
 }
 
 func (r *realTab) document() harbour {
-	return parseHarbour([]byte(ask[string](r, `JSON.stringify(bento.doc)`)))
+	return parseHarbour([]byte(askTab[string](r, `JSON.stringify(bento.doc)`)))
 }
 
 func (r *realTab) notice() string {
-	return ask[string](r, `document.getElementById('lanyard-notice')?.textContent ?? ''`)
+	return askTab[string](r, `document.getElementById('lanyard-notice')?.textContent ?? ''`)
 }
 
 func (r *realTab) trouble() string {
-	return ask[string](r, `document.getElementById('lanyard-trouble')?.textContent ?? ''`)
+	return askTab[string](r, `document.getElementById('lanyard-trouble')?.textContent ?? ''`)
 }
 
 func (r *realTab) hold() func() {
@@ -249,7 +249,7 @@ func (r *realTab) picture(name string) {
 // centre finds the largest match, since thumbnails show the same elements.
 func (r *realTab) centre(selector string) (x, y float64) {
 	r.t.Helper()
-	at := ask[[2]float64](r, fmt.Sprintf(`[...document.querySelectorAll(%q)].map(e => e.getBoundingClientRect())
+	at := askTab[[2]float64](r, fmt.Sprintf(`[...document.querySelectorAll(%q)].map(e => e.getBoundingClientRect())
 		.sort((a, b) => b.width - a.width).map(b => [b.x + b.width / 2, b.y + b.height / 2])[0]`, selector))
 	return at[0], at[1]
 }
@@ -265,7 +265,7 @@ func (r *realTab) typeIn(selector, text string) {
 	r.t.Helper()
 	x, y := r.centre(selector)
 	r.do(chromedp.MouseClickXY(x, y), chromedp.MouseClickXY(x, y, chromedp.ClickCount(2)))
-	eventually(r.t, "the text can be edited", func() bool { return ask[bool](r, `document.activeElement.isContentEditable`) })
+	eventually(r.t, "the text can be edited", func() bool { return askTab[bool](r, `document.activeElement.isContentEditable`) })
 	r.run(`getSelection().selectAllChildren(document.activeElement)`)
 	r.do(chromedp.KeyEvent(text), chromedp.KeyEvent(kb.Escape), chromedp.KeyEvent(kb.Escape))
 }

@@ -51,10 +51,15 @@ func FuzzSocket(f *testing.F) {
 			if err != nil {
 				return false
 			}
+			admitted, _ := gate.Admit(challenge, message.Join, now)
+			if message.Join != nil && message.Join.Spec.Anchor.Key == (certs.PublicKey{}) {
+				if message.Join = nil; admitted != nil { // A missing key has no encoding.
+					t.Fatal("a join with no anchor got a pass")
+				}
+			}
 			if again, err := wire.DecodeMessage(message.Encode()); err != nil || string(again.Encode()) != string(message.Encode()) {
 				t.Fatalf("%s does not come back: %v", message.Encode(), err)
 			}
-			admitted, _ := gate.Admit(challenge, message.Join, now)
 			renewed, err := pass.Renew(message.ChainText, now)
 			if admitted != nil && admitted.Chain != member.Chain || err == nil && renewed.Chain != member.Chain {
 				t.Fatal("a chain that was never signed got a pass")
@@ -133,6 +138,7 @@ func FuzzSocket(f *testing.F) {
 		}
 		f.Add(seed[0], seed[1:])
 	}
+	f.Add(byte('m'), `{"join":{"chain":"$chain","proof":"$proof"}}`)
 	f.Fuzz(func(t *testing.T, parser byte, text string) {
 		if parse := parsers[parser]; parse != nil {
 			parse(t, variables.Replace(text))
