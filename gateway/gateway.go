@@ -80,10 +80,7 @@ func New(ctx context.Context, config Config) (*Gateway, error) {
 		g.every(ctx, min(maintainEvery, config.ConfirmationGrace/6), "confirming key holders", g.Directory.ConfirmHolders)
 		g.every(ctx, maintainEvery, "confirming people with shared copies", g.Directory.ConfirmSharers)
 		g.every(ctx, resumeRefreshes, "resuming refreshes", g.Directory.ResumeRefreshes)
-		g.every(ctx, pollRevocations, "publishing revocations", func(ctx context.Context) error {
-			_, err := g.Revocations.Current(ctx)
-			return err
-		})
+		g.every(ctx, pollRevocations, "publishing revocations", g.Revocations.Poll)
 	}
 	return g, nil
 }

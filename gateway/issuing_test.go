@@ -3,9 +3,11 @@ package gateway_test
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -201,6 +203,37 @@ func TestRevocationReachesOtherNodes(t *testing.T) {
 		ok(t, kim.Call(http.MethodPost, wire.PathLogout, nil, nil))
 		equal(t, "revoked", must(trust.VerifyRevocations(s.Keys.Anchor(), "", <-lists, s.Clock.Now())).Revoked[0].Name, certificate.ID)
 	})
+}
+
+func TestSubscribersGetOnlyWhatTheyLack(t *testing.T) {
+	s := onSQLite(t)
+	other, told := s.Node(), []string{}
+	namesIn := func(chain certs.Chain) string {
+		var names []string
+		for _, entry := range must(trust.VerifyRevocations(s.Keys.Anchor(), "", chain, s.Clock.Now())).Revoked {
+			names = append(names, entry.Name)
+		}
+		slices.Sort(names)
+		return strings.Join(names, "")
+	}
+	defer must(s.Revocations.Subscribe(t.Context(), func(chain certs.Chain) { told = append(told, namesIn(chain)) }))()
+	list := func(node *server, failure error, names ...string) {
+		equal(t, "error", node.Store.Write(t.Context(), func(tx *store.Tx) error {
+			for _, name := range names {
+				ok(t, node.Revocations.List(tx, name, tx.Now.Add(time.Hour)))
+			}
+			return failure
+		}), failure)
+	}
+	list(s, nil, "a", "b")
+	list(s, io.EOF, "x")
+	list(s, nil, "c")
+	ok(t, s.Revocations.Poll(t.Context()))
+	list(other, nil, "d")
+	list(s, nil, "e")
+	list(s, nil, "f")
+	equal(t, "lists", strings.Join(told, " "), " ab c abcde f")
+	equal(t, "served", namesIn(must(s.Revocations.Current(t.Context()))), "abcdef")
 }
 
 func TestNoSecretIsStoredOrLogged(t *testing.T) {

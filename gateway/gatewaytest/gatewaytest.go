@@ -5,6 +5,8 @@ package gatewaytest
 import (
 	"net/http"
 	"net/http/httptest"
+	"slices"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -50,7 +52,8 @@ type Server struct {
 
 	t      testing.TB
 	source string
-	list   atomic.Pointer[trust.Grant]
+	// published holds each certs.Revocation that a subscriber has been given.
+	published sync.Map
 }
 
 // Start runs a gateway on a database from package testdb, until the test ends.
@@ -96,7 +99,9 @@ func (s *Server) serve(base func(address string) gateway.Config, options []func(
 			s.t.Errorf("a published list does not verify: %v", err)
 			return
 		}
-		s.list.Store(list)
+		for _, entry := range list.Revoked {
+			s.published.Store(entry, true)
+		}
 	})
 	s.must(err)
 	server.Start()
@@ -113,18 +118,24 @@ func (s *Server) must(err error) {
 // View reads the database.
 func (s *Server) View() store.View { return s.Store.Read(s.t.Context()) }
 
-// Revoked reports whether the last list that this node published ends a certificate.
+// Revoked reports whether this node has published the end of a certificate, and its list still holds it.
 func (s *Server) Revoked(certificate *trust.Grant) bool {
 	s.t.Helper()
-	list := s.list.Load()
-	for _, entry := range list.Revoked {
-		for _, name := range certificate.Names() {
-			if entry.Name == name && entry.Until >= certificate.Expires.Unix() {
-				return true
-			}
-		}
+	ends := func(entry certs.Revocation) bool {
+		return slices.Contains(certificate.Names(), entry.Name) && entry.Until >= certificate.Expires.Unix()
 	}
-	return false
+	published := false
+	for entry := range s.published.Range {
+		published = published || ends(entry.(certs.Revocation))
+	}
+	if !published {
+		return false
+	}
+	chain, err := s.Revocations.Current(s.t.Context())
+	s.must(err)
+	list, err := trust.VerifyRevocations(s.Keys.Anchor(), "", chain, s.Clock.Now())
+	s.must(err)
+	return slices.ContainsFunc(list.Revoked, ends)
 }
 
 // Recorded returns the events of a kind, newest first.

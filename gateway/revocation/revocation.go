@@ -30,6 +30,8 @@ type Service struct {
 	mu          sync.Mutex
 	list        signedList
 	subscribers map[*func(certs.Chain)]bool
+	// told is the version up to which subscribers have every entry. The list may be older.
+	told int64
 }
 
 // signedList is the list as of one state of the database.
@@ -50,7 +52,7 @@ func Live(v store.View) *gorm.DB {
 	return v.DB.Model(&store.Certificate{}).Where("revoked = 0 AND expires > ?", store.At(v.Now.Add(-store.ClockSkew)))
 }
 
-// Revoke revokes certificates. Subscribers have the new list when the
+// Revoke revokes certificates. Subscribers have the new entries when the
 // transaction's Write returns.
 func (s *Service) Revoke(tx *store.Tx, actor events.Actor, reason string, certificates []store.Certificate) error {
 	for chunk := range slices.Chunk(certificates, store.MaxIn) {
@@ -108,22 +110,51 @@ func entryFor(name string, expires time.Time) store.Revocation {
 }
 
 func (s *Service) add(tx *store.Tx, entries ...store.Revocation) error {
-	tx.State.Revocations++
-	version := tx.State.Revocations
-	tx.AfterCommit(func() { s.publish(version) })
+	if tx.Listed == nil {
+		tx.State.Revocations++
+		version, listed := tx.State.Revocations, new([]store.Revocation)
+		tx.Listed = listed
+		tx.AfterCommit(func() { s.publish(version, *listed) })
+	}
+	*tx.Listed = append(*tx.Listed, entries...)
 	return tx.DB.Clauses(clause.OnConflict{DoNothing: true}).Create(&entries).Error
 }
 
-// publish follows a commit. The first of its revocations publishes them all.
-func (s *Service) publish(version int64) {
+// publish follows the write that added these entries.
+func (s *Service) publish(version int64, entries []store.Revocation) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if version <= s.list.version {
+	if version <= s.told {
 		return
 	}
-	if err := s.update(context.Background()); err != nil {
+	if err := s.tellAdded(context.Background(), version, entries); err != nil {
 		s.logger.Error("a revocation is stored but not yet published", "error", err)
 	}
+}
+
+// tellAdded signs only the new entries, if subscribers lack nothing else. Otherwise each
+// of many revocations would cost as much as all before it.
+func (s *Service) tellAdded(ctx context.Context, version int64, entries []store.Revocation) error {
+	view := s.store.Read(ctx)
+	state, err := view.CurrentState()
+	if err != nil {
+		return err
+	}
+	if version != s.told+1 || !s.fresh(view, state) {
+		return s.signAll(view, state)
+	}
+	chain, err := s.sign(view, state, entries)
+	if err == nil {
+		s.tell(chain, version)
+	}
+	return err
+}
+
+// Poll gives subscribers what they lack, such as another gateway's revocations.
+func (s *Service) Poll(ctx context.Context) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.update(ctx, s.told)
 }
 
 // Current returns the signed list as the database now has it. If it has changed,
@@ -131,19 +162,20 @@ func (s *Service) publish(version int64) {
 func (s *Service) Current(ctx context.Context) (certs.Chain, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.update(ctx); err != nil {
+	if err := s.update(ctx, s.list.version); err != nil {
 		return "", err
 	}
 	return s.list.chain, nil
 }
 
 // Subscribe calls receive with the current list before it returns, and then with
-// each later one, in order. receive must be quick and must not call the gateway.
+// later ones. Those may hold only what is new, so they must be merged.
+// receive must be quick and must not call the gateway.
 // While the issuing key is expired there is no list, and the first comes with a new key.
 func (s *Service) Subscribe(ctx context.Context, receive func(certs.Chain)) (cancel func(), err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	switch err := s.update(ctx); {
+	switch err := s.update(ctx, s.list.version); {
 	case errors.Is(err, keys.ErrExpired):
 		s.logger.Error("no revocation list can be signed", "error", err)
 	case err != nil:
@@ -159,22 +191,22 @@ func (s *Service) Subscribe(ctx context.Context, receive func(certs.Chain)) (can
 	}, nil
 }
 
-func (s *Service) update(ctx context.Context) error {
+// update signs the whole list, unless it is fresh and the database is at this version.
+func (s *Service) update(ctx context.Context, version int64) error {
 	view := s.store.Read(ctx)
 	state, err := view.CurrentState()
-	if err != nil {
+	if err != nil || state.Revocations == version && s.fresh(view, state) {
 		return err
 	}
-	if state.Revocations == s.list.version && state.Issuer == s.list.issuer && view.Now.Sub(s.list.signed).Abs() < resignAfter {
-		return nil
-	}
-	issuer, err := s.keys.Issuer(view, state.Issuer)
-	if err != nil {
-		return err
-	}
-	if !issuer.Expires.After(view.Now) {
-		return keys.ErrExpired
-	}
+	return s.signAll(view, state)
+}
+
+// fresh reports whether the present key has lately signed the whole list.
+func (s *Service) fresh(view store.View, state store.State) bool {
+	return state.Issuer == s.list.issuer && view.Now.Sub(s.list.signed).Abs() < resignAfter
+}
+
+func (s *Service) signAll(view store.View, state store.State) error {
 	entries, err := store.All[store.Revocation](view.DB.Where("expires > ?", store.At(view.Now)))
 	if err != nil {
 		return err
@@ -186,17 +218,33 @@ func (s *Service) update(ctx context.Context) error {
 	for _, id := range paused {
 		entries = append(entries, store.Revocation{Name: id, Expires: store.At(view.Now.Add(pauseLife))})
 	}
+	chain, err := s.sign(view, state, entries)
+	if err != nil {
+		return err
+	}
+	s.list = signedList{chain: chain, version: state.Revocations, issuer: state.Issuer, signed: view.Now}
+	s.tell(chain, state.Revocations)
+	return nil
+}
+
+func (s *Service) sign(view store.View, state store.State, entries []store.Revocation) (certs.Chain, error) {
+	issuer, err := s.keys.Issuer(view, state.Issuer)
+	if err != nil {
+		return "", err
+	}
+	if !issuer.Expires.After(view.Now) {
+		return "", keys.ErrExpired
+	}
 	link := certs.Link{Type: certs.TypeRevocations, ID: certs.NewLinkID(), NotBefore: view.Now.Add(-store.ClockSkew), Expires: view.Now.Add(listLife)}
 	for _, entry := range entries {
 		link.Revoked = append(link.Revoked, certs.Revocation{Name: entry.Name, Until: entry.Expires.Time().Unix()})
 	}
-	chain, err := issuer.Sign(issuer.Fit(link))
-	if err != nil {
-		return err
-	}
-	s.list = signedList{chain: chain, version: state.Revocations, issuer: issuer.ID, signed: view.Now}
+	return issuer.Sign(issuer.Fit(link))
+}
+
+func (s *Service) tell(chain certs.Chain, version int64) {
+	s.told = version
 	for receive := range s.subscribers {
 		(*receive)(chain)
 	}
-	return nil
 }

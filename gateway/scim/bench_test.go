@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/lanyard-sso/lanyard/certs"
+	"github.com/lanyard-sso/lanyard/gateway/store"
 	"github.com/lanyard-sso/lanyard/internal/sqldb"
 	"github.com/lanyard-sso/lanyard/internal/testdb"
 	"github.com/lanyard-sso/lanyard/wire"
@@ -19,6 +20,37 @@ func BenchmarkDirectory(b *testing.B) {
 	for _, people := range []int{5000, 50_000} {
 		b.Run(fmt.Sprint("sqlite/", people), func(b *testing.B) { benchmarkDirectory(b, start(b, testdb.SQLite(b)), people) })
 		b.Run(fmt.Sprint("postgres/", people), func(b *testing.B) { benchmarkDirectory(b, start(b, testdb.Postgres(b)), people) })
+	}
+}
+
+// BenchmarkDeactivation deactivates someone who holds a certificate, while the revocation
+// list is long. It lasts until a subscriber has verified the revocation.
+func BenchmarkDeactivation(b *testing.B) {
+	for _, entries := range []int{500, 5000} {
+		b.Run(fmt.Sprint(entries), func(b *testing.B) {
+			c := onSQLite(b)
+			must(b, c.Store.Write(b.Context(), func(tx *store.Tx) (err error) {
+				for i := 0; i < entries && err == nil; i++ {
+					err = c.Revocations.List(tx, certs.NewLinkID(), tx.Now.Add(time.Hour))
+				}
+				return err
+			}))
+			room := c.mustLogIn("kim").CreateRoom("plan")
+			path := "/Users/" + c.user("sam")
+			var took []time.Duration
+			for b.Loop() {
+				c.Clock.Advance(100 * time.Millisecond) // so that the rate limits refill
+				c.want(200, "PATCH", path, operations(`{"op":"replace","path":"active","value":true}`))
+				c.mustLogIn("sam").Certify(room)
+				began := time.Now()
+				c.want(200, "PATCH", path, operations(`{"op":"replace","path":"active","value":false}`))
+				took = append(took, time.Since(began))
+			}
+			slices.Sort(took)
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(took[0].Seconds()*1000, "best-ms")
+			b.ReportMetric(took[len(took)/2].Seconds()*1000, "p50-ms")
+		})
 	}
 }
 

@@ -14,6 +14,8 @@ type Tx struct {
 	View
 	// State is saved when the transaction commits.
 	State State
+	// Listed is what this write has put on the revocation list, or nil.
+	Listed *[]Revocation
 
 	counted []eventCount
 	after   []func()
@@ -149,7 +151,7 @@ func (tx *Tx) run(step []*write) (err error) {
 		}
 	}()
 	for _, w := range step {
-		tx.Now, tx.after = tx.store.Now(), nil
+		tx.Now, tx.Listed, tx.after = tx.store.Now(), nil, nil
 		if err := w.change(tx); err != nil {
 			return err
 		}
