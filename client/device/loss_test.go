@@ -25,6 +25,23 @@ func TestAnEditorThatTakesBackOneEditWithoutReloading(t *testing.T) {
 	o.kim.shows("beta", "beta one", "Plan", "Plan B", "delta", "epsilon")
 }
 
+func TestTwoWindowsThatAddTheSameDefaultsLoseNoEdit(t *testing.T) {
+	o := newOffice(t)
+	defaults := []string{`"x":1,"html":"alpha beta gamma"`, `"x":1,"html":"alpha beta gamma","y":0,"z":0`}
+	loaded := replace(t, o.kim.read(), defaults...)
+	o.kim.write(replace(t, loaded, "Plan", "First window"))
+	o.kim.sync()
+	o.kim.write(replace(t, loaded, "delta", "second window"))
+	result := o.kim.sync()
+	if len(result.Aside) != 1 || len(result.Warnings) != 1 {
+		t.Fatalf("%+v, and the file holds %s", result, o.kim.document())
+	}
+	if _, err := o.kim.Sync(t.Context(), result.Aside[0]); err != nil {
+		t.Fatal(err)
+	}
+	o.kim.shows(append(defaults, "Plan", "First window", "delta", "second window")...)
+}
+
 func TestASyncThatWaitedItsTurnDoesNotUndoALaterSave(t *testing.T) {
 	o := newOffice(t)
 	o.kim.write(locked(o.kim.read()))

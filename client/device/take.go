@@ -65,6 +65,12 @@ func (s *session) queue(ctx context.Context, file *docfile.File, known lineage) 
 	if growth := len(mine) - max(len(known.base), len(known.taken), len(now.Content)); growth > replica.MaxBodyBytes && s.collab.Trust.Document != wire.Yjs {
 		return fmt.Errorf("%s: %w", s.source.path, &wire.SizeError{Size: growth, Limit: replica.MaxBodyBytes})
 	}
+	undoes := known.Replaced && s.collab.Trust.Document != wire.Yjs && rebase.Undoes(known.base, known.taken, mine)
+	if undoes {
+		if err := s.keepEarlierSave(ctx, file, known.taken); err != nil {
+			return err
+		}
+	}
 	var conflicts []rebase.Conflict
 	edited, err := s.room.Edit(ctx, func(theirs []byte) (merged []byte, err error) {
 		switch {
@@ -74,7 +80,7 @@ func (s *session) queue(ctx context.Context, file *docfile.File, known lineage) 
 			merged = mine // nobody else has changed anything
 		case len(known.taken) == 0:
 			merged, conflicts, err = rebase.Merge(known.base, mine, theirs)
-		case known.Replaced:
+		case known.Replaced && !undoes:
 			// Either an editor saved its old buffer again or an old copy was put back.
 			merged, conflicts, err = rebase.MergeAgain(known.base, known.taken, mine, theirs)
 		default:
@@ -112,6 +118,23 @@ func (s *session) keep(file *docfile.File, refused []replica.Verdict) error {
 	s.record(func(result *Result) {
 		result.Refused, result.Aside = append(result.Refused, refused...), append(result.Aside, aside)
 	})
+	return nil
+}
+
+// keepEarlierSave saves the edits that file is about to take back, since it may come
+// from another window, which never had them. Syncing the copy makes them again.
+func (s *session) keepEarlierSave(ctx context.Context, file *docfile.File, taken []byte) error {
+	document, _ := assets.Unpack(ctx, s.room, taken, file.Document())
+	data, err := file.Render(document, file.Collab())
+	if err != nil {
+		return err
+	}
+	aside, err := SaveAside(s.source.path, data)
+	if err != nil {
+		return err
+	}
+	s.record(func(result *Result) { result.Aside = append(result.Aside, aside) })
+	s.warn("this save lacks some edits of the one before, so they were taken back: if you did not undo them, sync the saved copy")
 	return nil
 }
 

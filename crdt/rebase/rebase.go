@@ -32,26 +32,16 @@ func Merge(base, mine, theirs []byte) (merged []byte, lost []Conflict, err error
 
 // MergeAgain is [Merge] for a second edit of the same base, as when an editor saves
 // twice without reloading. The changes of the first, taken, have been sent already.
-//
-// If mine keeps most of those changes, it is an edit of taken, and the rest are undone.
-// Otherwise it may be an old copy that was put back: a part of it counts as changed
-// only if it differs from both base and taken, and is then merged with taken as its base.
+// A part of mine counts as changed only if it differs from both base and taken, and
+// is then merged with taken as its base. So it takes nothing back: see [Undoes].
 func MergeAgain(base, taken, mine, theirs []byte) (merged []byte, lost []Conflict, err error) {
-	var documents values
-	for s, data := range [...][]byte{base, taken, mine, theirs} {
-		if same := slices.IndexFunc(documents[:s], func(v jsonv.Value) bool { return string(v) == string(data) }); same >= 0 {
-			documents[s] = documents[same]
-		} else if documents[s], err = parse(data); err != nil {
-			return nil, nil, fmt.Errorf("%s: %w", side(s), err)
-		}
+	documents, shape, err := parseSides([sides][]byte{base, taken, mine, theirs})
+	if err != nil {
+		return nil, nil, err
 	}
-	format, _ := documents[their].Get("format").Unquote()
-	m := merger{shape: crdt.ShapeOf(format)}
+	m := merger{shape: shape}
 	if list := m.shape.Parents; documents[sent].Get(list).IsArray() && !documents[my].Get(list).IsArray() {
 		return nil, nil, fmt.Errorf("%s: it has no list %q", my, list) // More likely the wrong file than an edit.
-	}
-	if documents[old] != documents[sent] && m.undoes(documents) {
-		documents[old] = documents[sent]
 	}
 	result := m.object(place{}, documents)
 	switch {
@@ -63,12 +53,18 @@ func MergeAgain(base, taken, mine, theirs []byte) (merged []byte, lost []Conflic
 	return []byte(result), m.lost, nil
 }
 
-// undoes reports whether mine lacks some of the earlier edit's changes, and keeps more.
-func (m *merger) undoes(v values) bool {
+// Undoes reports whether mine lacks some of the changes that turned base into taken, and
+// keeps more. It is then most likely an edit of taken. But two editors that make the same
+// changes when they save look no different, so whoever acts on this must keep taken.
+func Undoes(base, taken, mine []byte) bool {
+	v, shape, err := parseSides([sides][]byte{base, taken, mine, taken})
+	if err != nil || v[old] == v[sent] {
+		return false
+	}
 	// differences counts how mine differs from a side once that has my new changes.
 	differences := func(from side) int {
 		v[their] = v[from]
-		return distance((&merger{shape: m.shape}).object(place{}, v), v[my])
+		return distance((&merger{shape: shape}).object(place{}, v), v[my])
 	}
 	undone := differences(sent)
 	return undone > 0 && differences(old) > undone
@@ -87,6 +83,18 @@ func distance(from, to jsonv.Value) int {
 	}
 	ops, _ := doc.Diff([]byte(to), by)
 	return len(ops)
+}
+
+func parseSides(texts [sides][]byte) (documents values, shape crdt.Shape, err error) {
+	for s, data := range texts {
+		if same := slices.IndexFunc(documents[:s], func(v jsonv.Value) bool { return string(v) == string(data) }); same >= 0 {
+			documents[s] = documents[same]
+		} else if documents[s], err = parse(data); err != nil {
+			return documents, shape, fmt.Errorf("%s: %w", side(s), err)
+		}
+	}
+	format, _ := documents[their].Get("format").Unquote()
+	return documents, crdt.ShapeOf(format), nil
 }
 
 func parse(data []byte) (jsonv.Value, error) {

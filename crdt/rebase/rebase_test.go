@@ -55,7 +55,7 @@ func TestProperties(t *testing.T) {
 			theirs: `'format':'bento/type','body':[{'id':'p','text':'b c'}],'footnotes':{'t':1}`,
 			want:   `'format':'bento/type','body':[{'id':'p','text':'a b c'}],'footnotes':{'t':1,'m':1}`,
 		},
-		{name: "stale save undoes one of three", base: `'a':1,'b':1,'c':1`, taken: `'a':2,'b':2,'c':2`, mine: `'a':2,'b':1,'c':2`, theirs: `'a':3,'b':2,'c':2`, want: `'a':3,'b':1,'c':2`},
+		{name: "two editors add the same defaults", base: `'a':1,'b':1`, taken: `'a':2,'b':1,'x':0,'y':0`, mine: `'a':1,'b':2,'x':0,'y':0`, theirs: `'a':2,'b':1,'x':0,'y':0`, want: `'a':2,'b':2,'x':0,'y':0`},
 		{name: "old copy redoes one of three", base: `'a':1,'b':1,'c':1`, taken: `'a':2,'b':2,'c':2`, mine: `'a':2,'b':1,'c':1`, theirs: `'a':2,'b':2,'c':2`, want: `'a':2,'b':2,'c':2`},
 		{name: "stale save", base: `'a':1,'b':1,'c':1`, taken: `'a':2,'b':2,'c':1`, mine: `'a':2,'b':1,'c':2`, theirs: `'a':3,'b':2,'c':1`, want: `'a':3,'b':2,'c':2`},
 	})
