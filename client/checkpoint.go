@@ -17,11 +17,8 @@ type checkpointWork struct {
 	// covered is the last entry that a guest is known not to be sent, sent the last that
 	// this socket's latest checkpoint covers, and wanted one that the next should cover.
 	covered, sent, wanted uint64
-	// asked is an entry that another member wants covered. notBefore keeps them from
-	// having this member fill the room with checkpoints.
-	asked     uint64
-	notBefore time.Time
-	postponed *time.Timer
+	// asked is an entry that another member wants covered.
+	asked uint64
 }
 
 func (c *checkpointWork) outgrown() bool { return c.tail > max(c.stateSize, minCheckpointTail) }
@@ -59,10 +56,22 @@ func (r *Room) hearOfCheckpoints(from *replica.Member, frame presenceFrame) {
 	if from.Grant.FullWriter() {
 		c.covered = max(c.covered, min(frame.Stored, at))
 	}
-	if _, guest := from.Grant.Invite(); frame.Wants > 0 && !guest && r.local.MayCheckpoint() {
-		c.asked = max(c.asked, min(frame.Wants, at))
+	wants := min(frame.Wants, at)
+	if _, guest := from.Grant.Invite(); wants > c.asked && !guest && r.local.MayCheckpoint() && (wants <= c.covered || r.mayAsk(from.Who)) {
+		c.asked = wants
 	}
 	r.noteCheckpoint(0)
+}
+
+// mayAsk counts a request for a new checkpoint, unless that person has made too many.
+func (r *Room) mayAsk(who string) bool {
+	cost := time.Duration(max(r.link.checkpoints.stateSize, minCheckpointTail)) * time.Second / askedCheckpointRate
+	owed := max(0, time.Until(r.askedUntil[who])) + cost
+	if owed > askedCheckpoints*cost {
+		return false
+	}
+	r.askedUntil[who] = time.Now().Add(owed)
+	return true
 }
 
 // KeepCheckpoints has a full writer count others' edits towards the next checkpoint.
@@ -78,7 +87,7 @@ func (r *Room) KeepCheckpoints() {
 // the last one costs a joiner more than reading the state would.
 func (r *Room) dueCheckpoint() []byte {
 	c := &r.link.checkpoints
-	asked := c.asked > c.covered && r.mayAnswer()
+	asked := c.asked > c.covered
 	if !asked && !c.mayBeDue() {
 		return nil
 	}
@@ -90,9 +99,6 @@ func (r *Room) dueCheckpoint() []byte {
 	if c.stateSize = int64(len(state)); !asked && !c.mayBeDue() {
 		return nil
 	}
-	if asked {
-		c.notBefore = time.Now().Add(time.Duration(max(len(state), minCheckpointTail)) * time.Second / askedCheckpointRate)
-	}
 	if c.tail, c.wanted, c.sent = 0, 0, r.local.Position().Q; len(state) > replica.MaxBodyBytes {
 		c.asked = 0
 		return nil
@@ -100,18 +106,8 @@ func (r *Room) dueCheckpoint() []byte {
 	return state
 }
 
-// mayAnswer reports whether another's request is due. If not, it wakes the writer when it is.
-func (r *Room) mayAnswer() bool {
-	c := &r.link.checkpoints
-	wait := time.Until(c.notBefore)
-	if wait > 0 {
-		r.wake.sendIn(wait, &c.postponed)
-	}
-	return wait <= 0
-}
-
 var errNoWriter = errors.New("a guest would be sent the room's latest edits, deleted text included, and only someone who may write the whole " +
-	"document can prevent that: try again while one of them has the room open, or ask them to share it")
+	"document can prevent that: try again later, while one of them has the room open, or ask them to share it")
 
 // Checkpoint returns once the relay has a checkpoint of the log as it is now, so that a
 // guest who joins later is sent none of the entries before it. A member who is no full

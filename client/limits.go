@@ -12,8 +12,10 @@ const (
 	maxTailBytes = 64 << 10
 	// minCheckpointTail keeps a tiny document from being checkpointed at every edit.
 	minCheckpointTail = 16 << 10
-	// askedCheckpointRate, in bytes a second, bounds the checkpoints that others ask for.
-	askedCheckpointRate = 64 << 10
+	// One person can ask for askedCheckpoints at once, and then for askedCheckpointRate
+	// bytes of them a second. The relay keeps every one, within the room's quota.
+	askedCheckpoints    = 5
+	askedCheckpointRate = 256
 	// checkpointPatience is how long Checkpoint waits for a full writer who is online.
 	checkpointPatience = 30 * time.Second
 

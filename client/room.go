@@ -76,8 +76,10 @@ type Room struct {
 	distrustCheckpoints bool
 	// keepsCheckpoints is set by KeepCheckpoints.
 	keepsCheckpoints bool
-	presence         presence
-	notices          []Notice
+	// askedUntil holds, by Who, when the checkpoints that a person asked for are paid off.
+	askedUntil map[string]time.Time
+	presence   presence
+	notices    []Notice
 	// failures counts failed attempts to connect, and failure is the latest.
 	failures int
 	failure  error
@@ -92,6 +94,7 @@ func Open(config Config) (*Room, error) {
 	r := &Room{
 		config: config, name: config.Collab.Trust.Name(),
 		wake: newSignal(), duties: newSignal(), retry: newSignal(), changed: make(chan struct{}),
+		askedUntil: map[string]time.Time{},
 	}
 	if err := r.load(); err != nil {
 		return nil, errors.Join(err, config.Storage.Close())
