@@ -48,6 +48,9 @@ func (op *Op) Name() string {
 	return name
 }
 
+// Deletes reports whether the op deletes a slide, an element or a comment.
+func (op *Op) Deletes() bool { return op.typ == opDel || op.typ == opCmt && op.extra.do == doDelete }
+
 func (op *Op) stamp() stamp { return stamp{op.L, op.A} }
 
 type opType uint8

@@ -11,8 +11,11 @@ import (
 // batches.
 //
 // Weighing the state takes as long as writing it, so each batch is charged the most
-// that it could add. When one no longer fits, the state is weighed, and the charges
-// shrink to their share of the true growth. Retyping a word for years costs nothing.
+// that it could add. Now and then the state is weighed, and the charges shrink to their
+// share of the true growth. Retyping a word for years costs nothing.
+//
+// That share is a guess wherever several people's charges meet: it takes one's retyping
+// for another's growth. So charges never pile up, and a bulky batch is weighed alone.
 type budget struct {
 	// Weight is the state's at the time Weighed, or 0 if it has never been weighed.
 	Weight  int64 `json:"weight,omitempty"`
@@ -76,15 +79,17 @@ func (b *budget) purse(allowances []allowance) *purse {
 	return p
 }
 
-func (p *purse) pay(size int) bool {
-	switch {
-	case p.paid+int64(size) <= p.left:
+// pay takes size from the purse. What deleting costs may overdraw it, or a full budget
+// could never be emptied.
+func (p *purse) pay(size int, mayOverdraw bool) bool {
+	switch over := p.paid + int64(size) - p.left; {
+	case over <= 0 || mayOverdraw && over <= overdraft:
 		p.paid += int64(size)
 		return true
 	case p.tightest.account == "":
 		p.refusal = fmt.Errorf("the room would hold more than %d MiB, and the rest is kept for those who may write all of it", sharedBudget>>20)
 	default:
-		p.refusal = fmt.Errorf("%s may add at most %d MiB to a room: a full writer can make this edit, or delete earlier ones", p.tightest.whose, p.tightest.limit>>20)
+		p.refusal = fmt.Errorf("%s may add at most %d MiB to a room: delete some of it, or ask a full writer to make this edit", p.tightest.whose, p.tightest.limit>>20)
 	}
 	return false
 }
@@ -156,9 +161,9 @@ func (b *budget) spend(doc Document, by Author, body []byte, fee int, reweigh fu
 			verdicts = doc.apply(by, body)
 		case int64(len(body)) > allowances[0].limit: // not worth parsing
 			by.purse = &purse{tightest: allowances[0]}
-			by.purse.pay(len(body))
+			by.purse.pay(len(body), false)
 			return dropWhole(by.purse.refusal), by.purse
-		case fee > 0 && !by.purse.pay(fee):
+		case fee > 0 && !by.purse.pay(fee, true):
 			verdicts = dropWhole(by.purse.refusal)
 		default:
 			verdicts = doc.apply(by, body)
@@ -173,23 +178,24 @@ func (b *budget) spend(doc Document, by Author, body []byte, fee int, reweigh fu
 // the state may not even note that it was dropped.
 func (r *Replica) applyOnBudget(by Author, payload Payload, t int64) (verdicts []Verdict, record bool) {
 	b, allowances := r.budget, by.allowances()
-	if b.Weight <= 0 && allowances != nil {
-		b.settle(r.weight(), t)
-	}
-	fee := 0
-	if r.batches[by.Actor] == 0 {
-		fee = actorBytes
-	}
-	verdicts, p := b.spend(r.doc, by, payload.Body, fee, func() bool {
-		due := b.weighingDue(t)
+	weigh := func(due bool) bool {
 		if due {
 			b.settle(r.weight(), t)
 		}
 		return due
-	})
+	}
+	inUse := b.Weight > 0 || allowances != nil
+	bulky := inUse && int64(len(payload.Body)) >= max(bulkyBytes, b.Weight/128)
+	weigh(inUse && (b.Weight <= 0 || bulky && b.Charged > 0 || b.Charged >= max(weighStep, b.Weight/8)))
+	fee := 0
+	if r.batches[by.Actor] == 0 {
+		fee = actorBytes
+	}
+	verdicts, p := b.spend(r.doc, by, payload.Body, fee, func() bool { return weigh(b.weighingDue(t)) })
 	switch {
 	case !p.short():
 		b.charge(allowances, p.paid)
+		weigh(bulky)
 	case int64(fee) <= p.paid:
 		b.charge(allowances, int64(fee))
 	default:

@@ -146,19 +146,19 @@ func TestNoEditAddsMoreThanItIsCharged(t *testing.T) {
 		row := `{"cells":[` + strings.Repeat("0,", cells-1) + `0]}`
 		return `"rows":[` + strings.Repeat(row+",", rows-1) + row + `]`
 	}
-	check := func(step string, frame wire.Frame) {
-		slack := *r.live.Slack()
-		outcome := r.append(bob, frame)
+	check := func(step, body string) {
+		slack := r.live.Overcharge(local.Me(), bob.nonce, []byte(body))
+		outcome := r.append(bob, bob.frame(wire.KindOps, body))
 		testorg.Must(local.Apply(r.log[len(r.log)-1]))
-		if len(replica.Dropped(outcome.Verdicts)) > 0 || *r.live.Slack() < slack {
-			t.Errorf("%.60s: %d bytes more than charged, %+v", step, slack-*r.live.Slack(), replica.Dropped(outcome.Verdicts))
+		if len(replica.Dropped(outcome.Verdicts)) > 0 || slack < 0 {
+			t.Errorf("%.60s: %d bytes more than charged, %+v", step, -slack, replica.Dropped(outcome.Verdicts))
 		}
 	}
 	for _, op := range []string{
 		addComment("named", ""),
 		`"op":"set","sl":"s1","k":"numbers","v":[` + strings.Repeat("1e20,", 1000) + `0]`,
 	} {
-		check(op, bob.frame(wire.KindOps, bob.ops(op)))
+		check(op, bob.ops(op))
 	}
 	for _, pair := range [][2]string{
 		{`"html":"one"`, `"html":"` + strings.Repeat("<a>&a;\x7f", 1000) + `one"`},
@@ -174,7 +174,7 @@ func TestNoEditAddsMoreThanItIsCharged(t *testing.T) {
 			body, err = view.Diff(bytes.Replace(view.Content(), []byte(pair[0]), []byte(pair[1]), 1), by)
 			return nil, err
 		})
-		check(pair[1], bob.frame(wire.KindOps, string(testorg.Must(body, err))))
+		check(pair[1], string(testorg.Must(body, err)))
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/lanyard-sso/lanyard/certs"
 	"github.com/lanyard-sso/lanyard/crdt"
@@ -52,7 +53,7 @@ func (d *Deck) apply(by Author, body []byte) []Verdict {
 	if err != nil {
 		return dropWhole(fmt.Errorf("not a batch of ops: %w", err))
 	}
-	if by.limited() && !by.purse.pay(deckGrowth(ops, by)) {
+	if by.limited() && !by.purse.pay(deckGrowth(ops, by), !slices.ContainsFunc(ops, func(op crdt.Op) bool { return !op.Deletes() })) {
 		return dropWhole(by.purse.refusal)
 	}
 	verdicts := make([]Verdict, len(ops))

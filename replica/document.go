@@ -35,11 +35,13 @@ type documentKind struct {
 	commutes bool
 	// unjudged, if set, returns the content of doc with batches that it refuses.
 	unjudged func(doc Document, bodies [][]byte) []byte
+	// purge, if set, returns content without what has been deleted from it.
+	purge func(content []byte) []byte
 }
 
 var documentKinds = map[wire.DocumentKind]documentKind{
 	wire.Deck: {check: checkDeck, load: loadDeck, restore: restoreDeck, keep: keepOps},
-	wire.Yjs:  {check: checkYjs, load: loadYjs, restore: restoreYjs, keep: keepNothing, commutes: true, unjudged: unjudgedYjs},
+	wire.Yjs:  {check: checkYjs, load: loadYjs, restore: restoreYjs, keep: keepNothing, commutes: true, unjudged: unjudgedYjs, purge: purgeYjs},
 }
 
 // Author is a member making edits as one actor.

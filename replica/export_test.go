@@ -8,3 +8,11 @@ func (r *Replica) Slack() *int64 {
 	}
 	return new(r.budget.Weight + r.budget.Charged - int64(r.doc.weight()+len(r.batches)*actorBytes))
 }
+
+// Overcharge applies a batch to a copy of the document, and returns how much more its
+// author is charged than it adds.
+func (r *Replica) Overcharge(by *Member, nonce Nonce, body []byte) int64 {
+	doc := r.doc.clone()
+	_, p := new(budget).spend(doc, r.author(by, nonce), body, 0, func() bool { return false })
+	return p.paid - int64(doc.weight()-r.doc.weight())
+}

@@ -112,8 +112,11 @@ func (l *Local) Perform(duty Duty, revoked trust.Revoked) (wire.Kind, []byte) {
 	}
 }
 
-// FirstBody returns the body of an init.
+// FirstBody returns the body of an init, which guests are sent until there is a checkpoint.
 func (l *Local) FirstBody(content []byte) []byte {
+	if l.kind.purge != nil {
+		content = l.kind.purge(content)
+	}
 	if !l.sso {
 		return content
 	}

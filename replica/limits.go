@@ -17,6 +17,11 @@ const (
 	// have been charged since the last time, or weighInterval milliseconds have passed.
 	weighStep     = 256 << 10
 	weighInterval = 60_000
+	// It is also weighed around a batch of bulkyBytes. Neither is worth it for less than
+	// a part of the state: an eighth, and a 128th.
+	bulkyBytes = 16 << 10
+	// overdraft is how far past a budget its holder can still delete.
+	overdraft = 16 << 10
 	// actorBytes is the most that the state keeps about one run of a client.
 	actorBytes = 128
 
@@ -53,6 +58,10 @@ const (
 	// from anyone but a full writer. See yjs.DecodeWithin.
 	maxYjsParts           = 1 << 19
 	maxYjsRestrictedParts = 1 << 17
+	// In a log that has no budget, commenters and scoped writers may fill so many
+	// quarters of a Yjs document's limits.
+	commentersQuarters    = 1
+	scopedWritersQuarters = 2
 	// maxTargetBytes is how much of a root's name a verdict shows.
 	maxTargetBytes = 200
 )

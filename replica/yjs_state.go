@@ -74,6 +74,15 @@ func checkYjs(content []byte) error {
 	return err
 }
 
+// purgeYjs is for the file of an editor that keeps deleted text, as for its undo.
+func purgeYjs(content []byte) []byte {
+	doc, err := loadYjs(content, Author{Member: new(Member)})
+	if err != nil {
+		return content // Its verdict says why.
+	}
+	return doc.Content()
+}
+
 // loadYjs gives every client id of the first content to its author.
 func loadYjs(content []byte, by Author) (Document, error) {
 	update, err := YjsUpdate(content)

@@ -239,6 +239,25 @@ func yjsGrowth(report *yjs.Report) int {
 	return yjsWeight(added) + added.Bytes + runBytes*added.Runs + rangeBytes*(len(report.Added)+len(report.Deletes))
 }
 
+// allowUnbudgeted is the bound in a log of plaintext version 1, which any client can go
+// on writing until the first honest edit.
+func (y *Yjs) allowUnbudgeted(by Author, growth yjs.Size) error {
+	if by.purse != nil || y.confirmed != nil {
+		return nil
+	}
+	size, writes, quarters := y.doc.Size(), by.Grant.Access.Writes(), 0
+	if growth.Runs > 0 {
+		quarters = size.Runs / (yjs.MaxItems / 4)
+	}
+	if growth.Bytes > 0 {
+		quarters = max(quarters, size.Bytes/(yjs.MaxContentBytes/4))
+	}
+	if writes.IsZero() && quarters >= commentersQuarters || !writes.IsWhole() && quarters >= scopedWritersQuarters {
+		return errors.New("the document is so large that the space left is kept for those with a wider grant")
+	}
+	return nil
+}
+
 func (y *Yjs) apply(by Author, body []byte) []Verdict {
 	if len(body) > maxYjsCommentBytes && by.Grant.Access.Writes().IsZero() {
 		return dropUpdate(fmt.Errorf("%s may send at most %d MiB at once", by.title(), maxYjsCommentBytes>>20))
@@ -248,7 +267,7 @@ func (y *Yjs) apply(by Author, body []byte) []Verdict {
 		return dropUpdate(err)
 	}
 	rules, overlaps := y.rules(by), y.doc.Compare(u)
-	if by.limited() && !by.purse.pay(y.claims.growth(by.Who, overlaps)) {
+	if by.limited() && !by.purse.pay(y.claims.growth(by.Who, overlaps), true) {
 		return dropUpdate(by.purse.refusal)
 	}
 	dispute := y.claims.check(by.Who, overlaps)
@@ -264,10 +283,10 @@ func (y *Yjs) apply(by Author, body []byte) []Verdict {
 		// Clean-up outside the grant is no violation, but it is not applied either:
 		// a mark that is redundant now may be all that is left after a writer's edit.
 		excused := rules.excuse(report, isCleanup)
-		if verdicts = rules.judge(report, dispute); verdicts[0].Dropped != "" {
+		if verdicts = rules.judge(report, cmp.Or(dispute, y.allowUnbudgeted(by, report.Growth))); verdicts[0].Dropped != "" {
 			return errNotAsSent
 		}
-		if by.limited() && !by.purse.pay(yjsGrowth(report)) {
+		if by.limited() && !by.purse.pay(yjsGrowth(report), len(report.Added) == 0) {
 			return by.purse.refusal
 		}
 		if allowed = report; len(excused) > 0 {

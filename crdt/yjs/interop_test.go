@@ -107,6 +107,7 @@ func foldsAlike(t testing.TB, log [][]byte, reloadAt int) {
 	verify(t, reloaded)
 	equal(t, "encoding", reloaded.Encode(), steady.Encode())
 	equal(t, "checkpoint", reloaded.Checkpoint(), steady.Checkpoint())
+	equal(t, "size, on which budgets depend", reloaded.Size(), steady.Size())
 }
 
 // Two Go and two JavaScript peers edit, undo and hear of each other late and out of order.
