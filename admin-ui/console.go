@@ -9,7 +9,7 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/lanyard-sso/lanyard/gateway"
 	"github.com/lanyard-sso/lanyard/gateway/access"
@@ -53,7 +53,7 @@ func Mount(g *gateway.Gateway, options Options) (*Console, error) {
 	}
 	con := &Console{
 		g: g, options: options, subPath: public.Path, secure: public.Scheme == "https",
-		echo: echo.New(), origins: http.NewCrossOriginProtection(), changes: ratelimit.New(changes),
+		echo: echo.NewWithConfig(echo.Config{Logger: g.Config.Logger}), origins: http.NewCrossOriginProtection(), changes: ratelimit.New(changes),
 	}
 	// A proxy may pass on another Host than the browser's.
 	if err := con.origins.AddTrustedOrigin(public.Scheme + "://" + public.Host); err != nil {
@@ -62,7 +62,7 @@ func Mount(g *gateway.Gateway, options Options) (*Console, error) {
 	if con.views, err = con.parseViews(); err != nil {
 		return nil, err
 	}
-	con.echo.HTTPErrorHandler = func(err error, e echo.Context) { con.callOf(e).showError(err) }
+	con.echo.HTTPErrorHandler = func(e *echo.Context, err error) { con.callOf(e).showError(err) }
 	con.route()
 	g.Login.Handle(forConsole, con.finishSignIn)
 	g.Login.Handle(forTrial, con.finishTrial)
@@ -151,7 +151,7 @@ func (con *Console) route() {
 
 // Routes lists the routes, as "GET /admin/people/:person".
 func (con *Console) Routes() (routes []string) {
-	for _, r := range con.echo.Routes() {
+	for _, r := range con.echo.Router().Routes() {
 		routes = append(routes, r.Method+" "+r.Path)
 	}
 	return routes
@@ -173,7 +173,7 @@ func (con *Console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // call is one request, with what the guards have learnt about it.
 type call struct {
-	echo.Context
+	*echo.Context
 	*Console
 	// area is adminArea or ownArea.
 	area    string
@@ -182,7 +182,7 @@ type call struct {
 
 const callKey = "call"
 
-func (con *Console) callOf(e echo.Context) *call {
+func (con *Console) callOf(e *echo.Context) *call {
 	c, ok := e.Get(callKey).(*call)
 	if !ok {
 		c = &call{Context: e, Console: con}
@@ -192,6 +192,11 @@ func (con *Console) callOf(e echo.Context) *call {
 }
 
 func (c *call) view() store.View { return c.g.Store.Read(c.Request().Context()) }
+
+func (c *call) answered() bool {
+	response, _ := echo.UnwrapResponse(c.Response()) // Nothing replaces Echo's own.
+	return response.Committed
+}
 
 // handler answers a call. As a guard, it refuses the call or lets it pass.
 type handler func(*call) error
@@ -216,11 +221,11 @@ func (g group) get(path string, serve handler)  { g.add(http.MethodGet, path, se
 func (g group) post(path string, serve handler) { g.add(http.MethodPost, path, serve) }
 
 func (g group) add(method, path string, serve handler) {
-	g.con.echo.Add(method, g.area+path, func(e echo.Context) error {
+	g.con.echo.Add(method, g.area+path, func(e *echo.Context) error {
 		c := g.con.callOf(e)
 		c.area = g.area
 		for _, guard := range g.guards {
-			if err := guard(c); err != nil || c.Response().Committed {
+			if err := guard(c); err != nil || c.answered() {
 				return err
 			}
 		}

@@ -13,7 +13,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/lanyard-sso/lanyard/gateway/api"
 	"github.com/lanyard-sso/lanyard/gateway/store"
@@ -130,12 +130,12 @@ func problemOf(err error) (problem string, status int, fault error) {
 }
 
 func (c *call) showError(err error) {
-	if c.Response().Committed {
+	if c.answered() {
 		return
 	}
 	text, status, fault := problemOf(err)
-	if routing, ok := errors.AsType[*echo.HTTPError](err); ok {
-		text, status = "There is no such page.", routing.Code
+	if routing := echo.StatusCode(err); routing != 0 {
+		text, status = "There is no such page.", routing
 	} else if fault != nil {
 		if c.Request().Context().Err() == nil {
 			c.g.Config.Logger.Error("a console page failed", "route", c.Path(), "error", fault)
@@ -222,7 +222,7 @@ func (g group) confirm(path string, describe func(*call) (confirmation, error)) 
 			err = question.do()
 		}
 		problem, status, fault := problemOf(err)
-		if fault != nil || c.Response().Committed {
+		if fault != nil || c.answered() {
 			return fault
 		}
 		return render(c, status, "confirm", question.Title, struct {

@@ -14,7 +14,7 @@ import (
 	"sync"
 	"testing"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/lanyard-sso/lanyard/internal/testdb"
 )

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/lanyard-sso/lanyard/certs"
 	"github.com/lanyard-sso/lanyard/internal/testidp"

@@ -18,7 +18,7 @@ import (
 	"strings"
 	"testing"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/lanyard-sso/lanyard/gateway/idp"
 	"github.com/lanyard-sso/lanyard/internal/testdb"

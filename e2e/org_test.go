@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/lanyard-sso/lanyard/gateway/idp"
 	"github.com/lanyard-sso/lanyard/internal/testidp"

@@ -3,8 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
-
-	"github.com/google/uuid"
+	"uuid"
 
 	"github.com/lanyard-sso/lanyard/client/assets"
 	"github.com/lanyard-sso/lanyard/client/device"
@@ -145,5 +144,5 @@ func (c docDuplicateCmd) Run(con console) error {
 			return fmt.Errorf("%s lacks its asset %.80q, which a copy with no room could never fetch: run `lanyard sync` first", c.File, key)
 		}
 	}
-	return c.print(con, file, document.With("docId", jsonv.Quote(uuid.NewString())).With("blobs", ""), "")
+	return c.print(con, file, document.With("docId", jsonv.Quote(uuid.NewV4().String())).With("blobs", ""), "")
 }

@@ -3,7 +3,7 @@ package api
 import (
 	"strconv"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/lanyard-sso/lanyard/gateway/access"
 	"github.com/lanyard-sso/lanyard/gateway/events"
@@ -78,7 +78,7 @@ func (s *Server) routeAdmin(services Admin) {
 // guard admits auditors or, for a route that changes something, admins alone. A caller
 // who came with an API token has no Session.
 func (a adminAPI) guard(changes bool, next callerHandler) echo.HandlerFunc {
-	admit := func(c echo.Context, who caller, rights policy.Rights) error {
+	admit := func(c *echo.Context, who caller, rights policy.Rights) error {
 		refusal := "only an admin or an auditor can see this"
 		switch {
 		case rights.Admin, rights.Auditor && !changes:
@@ -92,14 +92,14 @@ func (a adminAPI) guard(changes bool, next callerHandler) echo.HandlerFunc {
 		}
 		return wire.Errorf(wire.CodeForbidden, "%s", refusal)
 	}
-	byLogin := a.loggedIn(func(c echo.Context, who caller) error {
+	byLogin := a.loggedIn(func(c *echo.Context, who caller) error {
 		rights, err := a.c.Policy.Rights(a.view(c), who.Member)
 		if err != nil {
 			return err
 		}
 		return admit(c, who, rights)
 	})
-	return func(c echo.Context) error {
+	return func(c *echo.Context) error {
 		token, _ := bearer(c) // byLogin refuses a request that has none
 		if !access.IsToken(token) {
 			return byLogin(c)
@@ -122,7 +122,7 @@ type list[Item any] struct {
 }
 
 // listed answers with a page that the parameters offset and limit select.
-func listed[Row, Item any](c echo.Context, find func(store.Page) ([]Row, int, error), describe func(Row) Item) error {
+func listed[Row, Item any](c *echo.Context, find func(store.Page) ([]Row, int, error), describe func(Row) Item) error {
 	page, err := pageOf(c)
 	if err != nil {
 		return err
@@ -131,7 +131,7 @@ func listed[Row, Item any](c echo.Context, find func(store.Page) ([]Row, int, er
 	return reply(c, list[Item]{each(rows, describe), total}, err)
 }
 
-func pageOf(c echo.Context) (page store.Page, err error) {
+func pageOf(c *echo.Context) (page store.Page, err error) {
 	const defaultLimit = 100
 	page.Limit = defaultLimit
 	for name, into := range map[string]*int{"offset": &page.Offset, "limit": &page.Limit} {

@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/lanyard-sso/lanyard/gateway/access"
 	"github.com/lanyard-sso/lanyard/gateway/events"
@@ -20,14 +20,14 @@ import (
 // healthPatience is how long a call waits for the providers' health checks.
 const healthPatience = 5 * time.Second
 
-func noContent(c echo.Context, err error) error {
+func noContent(c *echo.Context, err error) error {
 	if err != nil {
 		return err
 	}
 	return c.NoContent(http.StatusNoContent)
 }
 
-func (a adminAPI) overview(c echo.Context, _ caller) error {
+func (a adminAPI) overview(c *echo.Context, _ caller) error {
 	ctx := c.Request().Context()
 	totals, totalsErr := a.Report.Totals(a.view(c))
 	activity, activityErr := a.Report.Activity(a.view(c), 24, 1)
@@ -41,7 +41,7 @@ func (a adminAPI) overview(c echo.Context, _ caller) error {
 	}{totals, activity, statuses, expiring}, errors.Join(totalsErr, activityErr, statusesErr, expiringErr))
 }
 
-func (a adminAPI) showProvider(c echo.Context, _ caller) error {
+func (a adminAPI) showProvider(c *echo.Context, _ caller) error {
 	p, err := a.c.Providers.Known(a.view(c), c.Param("provider"))
 	if err != nil {
 		return err
@@ -56,7 +56,7 @@ func (a adminAPI) showProvider(c echo.Context, _ caller) error {
 	}{p.Config.Redacted(), status, a.c.Providers.URLs(status.Name), activity}, errors.Join(statusErr, activityErr))
 }
 
-func (a adminAPI) saveProvider(c echo.Context, who caller) error {
+func (a adminAPI) saveProvider(c *echo.Context, who caller) error {
 	request, err := read[struct {
 		Config  idp.Config `json:"config"`
 		Enabled *bool      `json:"enabled"`
@@ -80,7 +80,7 @@ func (a adminAPI) saveProvider(c echo.Context, who caller) error {
 	return noContent(c, a.c.Directory.SaveProvider(c.Request().Context(), who.actor, config, *request.Enabled))
 }
 
-func (a adminAPI) deleteProvider(c echo.Context, who caller) error {
+func (a adminAPI) deleteProvider(c *echo.Context, who caller) error {
 	p, err := a.c.Providers.Known(a.view(c), c.Param("provider"))
 	if err != nil {
 		return err
@@ -88,7 +88,7 @@ func (a adminAPI) deleteProvider(c echo.Context, who caller) error {
 	return noContent(c, a.c.Directory.DeleteProvider(c.Request().Context(), who.actor, p.Config.Name))
 }
 
-func (a adminAPI) listKeys(c echo.Context, _ caller) error {
+func (a adminAPI) listKeys(c *echo.Context, _ caller) error {
 	type key struct {
 		ID      string    `json:"id"`
 		Root    bool      `json:"root"`
@@ -101,15 +101,15 @@ func (a adminAPI) listKeys(c echo.Context, _ caller) error {
 	return reply(c, each(all, func(k keys.Key) key { return key{k.ID, k.Root, k.Held, k.Created, k.Expires, k.Revoked} }), err)
 }
 
-func (a adminAPI) rotateKey(c echo.Context, who caller) error {
+func (a adminAPI) rotateKey(c *echo.Context, who caller) error {
 	return noContent(c, a.c.Keys.Rotate(c.Request().Context(), who.actor, nil))
 }
 
-func (a adminAPI) revokeKey(c echo.Context, who caller) error {
+func (a adminAPI) revokeKey(c *echo.Context, who caller) error {
 	return noContent(c, a.c.Revocations.RevokeIssuer(c.Request().Context(), who.actor, c.Param("key"), nil))
 }
 
-func (a adminAPI) listTokens(c echo.Context, _ caller) error {
+func (a adminAPI) listTokens(c *echo.Context, _ caller) error {
 	type token struct {
 		ID       string    `json:"id"`
 		Name     string    `json:"name"`
@@ -124,11 +124,11 @@ func (a adminAPI) listTokens(c echo.Context, _ caller) error {
 	}), err)
 }
 
-func (a adminAPI) revokeToken(c echo.Context, who caller) error {
+func (a adminAPI) revokeToken(c *echo.Context, who caller) error {
 	return noContent(c, a.Access.RevokeToken(c.Request().Context(), who.actor, c.Param("token")))
 }
 
-func (a adminAPI) listEvents(c echo.Context, _ caller) error {
+func (a adminAPI) listEvents(c *echo.Context, _ caller) error {
 	q, err := report.EventQuery(a.view(c), a.c.Directory, c.QueryParams())
 	if err != nil {
 		return err
@@ -142,7 +142,7 @@ func (a adminAPI) listEvents(c echo.Context, _ caller) error {
 	return reply(c, each(found, events.RecordOf), err)
 }
 
-func (a adminAPI) exportEvents(c echo.Context, who caller) error {
+func (a adminAPI) exportEvents(c *echo.Context, who caller) error {
 	q, err := report.EventQuery(a.view(c), a.c.Directory, c.QueryParams())
 	if err != nil {
 		return err
@@ -150,7 +150,7 @@ func (a adminAPI) exportEvents(c echo.Context, who caller) error {
 	return a.Events.Download(c.Response(), c.Request(), who.actor, q, events.Format(c.QueryParam("format")))
 }
 
-func (a adminAPI) verifyEvents(c echo.Context, _ caller) error {
+func (a adminAPI) verifyEvents(c *echo.Context, _ caller) error {
 	verified, err := a.Events.Verify(c.Request().Context())
 	if broken, ok := errors.AsType[*events.BrokenError](err); ok {
 		return wire.Errorf(wire.CodeConflict, "%v", broken)
@@ -161,7 +161,7 @@ func (a adminAPI) verifyEvents(c echo.Context, _ caller) error {
 	}{verified.First, verified.Last}, err)
 }
 
-func (a adminAPI) showFailure(c echo.Context, _ caller) error {
+func (a adminAPI) showFailure(c *echo.Context, _ caller) error {
 	event, err := a.Events.ByReference(c.Request().Context(), c.Param("code"))
 	if event == nil {
 		return cmp.Or[error](err, wire.Errorf(wire.CodeNotFound, "no failed login has this reference code"))
@@ -169,7 +169,7 @@ func (a adminAPI) showFailure(c echo.Context, _ caller) error {
 	return reply(c, events.RecordOf(*event), nil)
 }
 
-func (a adminAPI) inspect(c echo.Context, _ caller) error {
+func (a adminAPI) inspect(c *echo.Context, _ caller) error {
 	request, err := read[struct {
 		Chain string    `json:"chain"`
 		At    time.Time `json:"at"`

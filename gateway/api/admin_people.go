@@ -4,7 +4,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/lanyard-sso/lanyard/certs"
 	"github.com/lanyard-sso/lanyard/gateway/directory"
@@ -13,7 +13,7 @@ import (
 	"github.com/lanyard-sso/lanyard/wire"
 )
 
-func (a adminAPI) listPeople(c echo.Context, _ caller) error {
+func (a adminAPI) listPeople(c *echo.Context, _ caller) error {
 	return listed(c, func(page store.Page) ([]store.Person, int, error) {
 		return a.c.Directory.People(a.view(c), directory.PeopleQuery{
 			Search: c.QueryParam("search"), Provider: c.QueryParam("provider"), Group: c.QueryParam("group"), Room: c.QueryParam("room"), Page: page,
@@ -21,7 +21,7 @@ func (a adminAPI) listPeople(c echo.Context, _ caller) error {
 	}, directory.Describe)
 }
 
-func (a adminAPI) listGroups(c echo.Context, _ caller) error {
+func (a adminAPI) listGroups(c *echo.Context, _ caller) error {
 	type group struct {
 		Provider string `json:"provider"`
 		Name     string `json:"name"`
@@ -63,7 +63,7 @@ type heldAccess struct {
 	Expires time.Time    `json:"expires,omitzero"`
 }
 
-func (a adminAPI) showPerson(c echo.Context, _ caller) error {
+func (a adminAPI) showPerson(c *echo.Context, _ caller) error {
 	v := a.view(c)
 	member, err := a.c.Directory.Person(v, c.Param("person"))
 	if err != nil {
@@ -91,16 +91,16 @@ type cutOff struct {
 	Certificates int `json:"certificates"`
 }
 
-func (a adminAPI) endLogin(c echo.Context, who caller) error {
+func (a adminAPI) endLogin(c *echo.Context, who caller) error {
 	cut, err := a.c.Directory.EndLogin(c.Request().Context(), who.actor, c.Param("person"), c.Param("login"))
 	return reply(c, cutOff{cut.Logins, cut.Certificates}, err)
 }
 
-func (a adminAPI) restoreDevice(c echo.Context, who caller) error {
+func (a adminAPI) restoreDevice(c *echo.Context, who caller) error {
 	return noContent(c, a.c.Directory.RestoreDevice(c.Request().Context(), who.actor, c.Param("person"), c.Param("device")))
 }
 
-func (a adminAPI) revokeDevice(c echo.Context, who caller) error {
+func (a adminAPI) revokeDevice(c *echo.Context, who caller) error {
 	cut, err := a.c.Directory.RevokeDevice(c.Request().Context(), who.actor, c.Param("person"), c.Param("device"))
 	return reply(c, cutOff{cut.Logins, cut.Certificates}, err)
 }

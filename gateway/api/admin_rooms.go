@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/lanyard-sso/lanyard/certs"
 	"github.com/lanyard-sso/lanyard/gateway/directory"
@@ -15,7 +15,7 @@ import (
 	"github.com/lanyard-sso/lanyard/wire"
 )
 
-func (a adminAPI) listRooms(c echo.Context, _ caller) error {
+func (a adminAPI) listRooms(c *echo.Context, _ caller) error {
 	type room struct {
 		Name    string    `json:"name"`
 		Label   string    `json:"label"`
@@ -37,7 +37,7 @@ type grantRecord struct {
 	Outcome   policy.Outcome `json:"outcome,omitempty"`
 }
 
-func (a adminAPI) records(c echo.Context, grants []store.Grant) ([]grantRecord, error) {
+func (a adminAPI) records(c *echo.Context, grants []store.Grant) ([]grantRecord, error) {
 	described, err := a.c.Policy.Describe(a.view(c), grants)
 	records := make([]grantRecord, len(described))
 	for i, d := range described {
@@ -47,7 +47,7 @@ func (a adminAPI) records(c echo.Context, grants []store.Grant) ([]grantRecord, 
 	return records, err
 }
 
-func (a adminAPI) listGrants(c echo.Context, _ caller) error {
+func (a adminAPI) listGrants(c *echo.Context, _ caller) error {
 	grants, err := a.c.Policy.Grants(a.view(c), c.Param("room"))
 	if err != nil {
 		return err
@@ -56,7 +56,7 @@ func (a adminAPI) listGrants(c echo.Context, _ caller) error {
 	return reply(c, described, err)
 }
 
-func (a adminAPI) previewGrant(c echo.Context, _ caller) error {
+func (a adminAPI) previewGrant(c *echo.Context, _ caller) error {
 	type shift struct {
 		Before certs.Access  `json:"before"`
 		After  certs.Access  `json:"after"`
@@ -73,7 +73,7 @@ func (a adminAPI) previewGrant(c echo.Context, _ caller) error {
 	}), err)
 }
 
-func (a adminAPI) explain(c echo.Context, _ caller) error {
+func (a adminAPI) explain(c *echo.Context, _ caller) error {
 	v := a.view(c)
 	person, err := a.c.Directory.Resolve(v, c.QueryParam("person"), c.QueryParam("provider"))
 	if err != nil {
@@ -98,7 +98,7 @@ func (a adminAPI) explain(c echo.Context, _ caller) error {
 	}{decision.Access, decision.Until, records}, err)
 }
 
-func (a adminAPI) history(c echo.Context, _ caller) error {
+func (a adminAPI) history(c *echo.Context, _ caller) error {
 	room, err := a.c.Policy.Room(a.view(c), c.Param("room"))
 	if err != nil {
 		return err
@@ -113,7 +113,7 @@ func (a adminAPI) history(c echo.Context, _ caller) error {
 	}, func(r grantRecord) grantRecord { return r })
 }
 
-func (a adminAPI) writers(c echo.Context, _ caller) error {
+func (a adminAPI) writers(c *echo.Context, _ caller) error {
 	room, err := a.c.Policy.Room(a.view(c), c.Param("room"))
 	if err != nil {
 		return err
@@ -135,7 +135,7 @@ func (a adminAPI) writers(c echo.Context, _ caller) error {
 	}{records, writers}, err)
 }
 
-func (a adminAPI) listInvites(c echo.Context, _ caller) error {
+func (a adminAPI) listInvites(c *echo.Context, _ caller) error {
 	room, err := a.c.Policy.Room(a.view(c), c.Param("room"))
 	if err != nil {
 		return err
@@ -145,13 +145,13 @@ func (a adminAPI) listInvites(c echo.Context, _ caller) error {
 	}, func(i wire.Invite) wire.Invite { return i })
 }
 
-func (a adminAPI) showSettings(c echo.Context, _ caller) error {
+func (a adminAPI) showSettings(c *echo.Context, _ caller) error {
 	settings, err := a.c.Policy.Settings(a.view(c))
 	return reply(c, settings, err)
 }
 
 // changeSettings replaces the settings that the request names, and keeps the others.
-func (a adminAPI) changeSettings(c echo.Context, who caller) error {
+func (a adminAPI) changeSettings(c *echo.Context, who caller) error {
 	patch, err := read[settingsPatch](c)
 	if err == nil {
 		err = a.c.Policy.UpdateSettings(c.Request().Context(), who.actor, func(s *policy.Settings) {

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/lanyard-sso/lanyard/gateway/events"
 	"github.com/lanyard-sso/lanyard/gateway/page"
@@ -30,12 +30,12 @@ var statuses = map[wire.Code]int{
 
 // refusalOf returns what the client is told of an error. The cause of a fault goes
 // to the log alone.
-func (s *Server) refusalOf(c echo.Context, err error) (*wire.Error, int) {
+func (s *Server) refusalOf(c *echo.Context, err error) (*wire.Error, int) {
 	if refusal, ok := errors.AsType[*wire.Error](err); ok {
 		return refusal, statuses[refusal.Code]
 	}
-	if routing, ok := errors.AsType[*echo.HTTPError](err); ok {
-		return wire.Errorf(wire.CodeNotFound, "this gateway serves nothing for this method and path"), routing.Code
+	if status := echo.StatusCode(err); status != 0 {
+		return wire.Errorf(wire.CodeNotFound, "this gateway serves nothing for this method and path"), status
 	}
 	if c.Request().Context().Err() == nil {
 		s.c.Logger.Error("a request failed", "route", c.Path(), "error", err)
@@ -43,8 +43,8 @@ func (s *Server) refusalOf(c echo.Context, err error) (*wire.Error, int) {
 	return wire.Errorf(wire.CodeUnavailable, "the gateway has a fault: try again in a moment"), http.StatusServiceUnavailable
 }
 
-func (s *Server) answerError(err error, c echo.Context) {
-	if c.Response().Committed {
+func (s *Server) answerError(c *echo.Context, err error) {
+	if response, _ := echo.UnwrapResponse(c.Response()); response.Committed {
 		return
 	}
 	refusal, status := s.refusalOf(c, err)
@@ -63,7 +63,7 @@ func (s *Server) answerError(err error, c echo.Context) {
 
 // oauthErrors words a route's refusals as RFC 8628 asks.
 func (s *Server) oauthErrors(next echo.HandlerFunc) echo.HandlerFunc {
-	return func(c echo.Context) error {
+	return func(c *echo.Context) error {
 		err := next(c)
 		if err == nil {
 			return nil
@@ -87,7 +87,7 @@ func (s *Server) oauthErrors(next echo.HandlerFunc) echo.HandlerFunc {
 
 // read decodes a JSON body. An unknown field is refused: a misspelt scope would
 // otherwise grant the whole document.
-func read[T any](c echo.Context) (body T, err error) {
+func read[T any](c *echo.Context) (body T, err error) {
 	decoder := json.NewDecoder(c.Request().Body)
 	decoder.DisallowUnknownFields()
 	if err = decoder.Decode(&body); err == nil {
@@ -102,7 +102,7 @@ func read[T any](c echo.Context) (body T, err error) {
 
 // parseForm refuses a form that cannot be read, whose fields would otherwise seem to be missing.
 func parseForm(next echo.HandlerFunc) echo.HandlerFunc {
-	return func(c echo.Context) error {
+	return func(c *echo.Context) error {
 		if err := c.Request().ParseForm(); err != nil {
 			return badBody("form", err)
 		}
@@ -118,7 +118,7 @@ func badBody(kind string, err error) error {
 }
 
 // reply answers with a service's result.
-func reply[T any](c echo.Context, result T, err error) error {
+func reply[T any](c *echo.Context, result T, err error) error {
 	if err != nil {
 		return err
 	}
@@ -127,9 +127,9 @@ func reply[T any](c echo.Context, result T, err error) error {
 
 func browser(serve http.HandlerFunc) echo.HandlerFunc { return echo.WrapHandler(serve) }
 
-func address(c echo.Context) string { return page.ClientAddress(c.Request()) }
+func address(c *echo.Context) string { return page.ClientAddress(c.Request()) }
 
-func (s *Server) view(c echo.Context) store.View { return s.c.Store.Read(c.Request().Context()) }
+func (s *Server) view(c *echo.Context) store.View { return s.c.Store.Read(c.Request().Context()) }
 
 func (s *Server) take(limiter *ratelimit.Limiter, key string) error {
 	if wait := limiter.Take(key, s.c.Store.Now()); wait > 0 {
@@ -140,7 +140,7 @@ func (s *Server) take(limiter *ratelimit.Limiter, key string) error {
 
 func (s *Server) limitAddress(limiter *ratelimit.Limiter) echo.MiddlewareFunc {
 	return func(next echo.HandlerFunc) echo.HandlerFunc {
-		return func(c echo.Context) error {
+		return func(c *echo.Context) error {
 			if err := s.take(limiter, ratelimit.Network(address(c))); err != nil {
 				return err
 			}
@@ -149,7 +149,7 @@ func (s *Server) limitAddress(limiter *ratelimit.Limiter) echo.MiddlewareFunc {
 	}
 }
 
-func bearer(c echo.Context) (string, error) {
+func bearer(c *echo.Context) (string, error) {
 	scheme, token, _ := strings.Cut(c.Request().Header.Get("Authorization"), " ")
 	if token = strings.TrimSpace(token); token == "" || !strings.EqualFold(scheme, "Bearer") {
 		return "", wire.Errorf(wire.CodeLoginRequired, "this needs a login: run lanyard login")
@@ -158,7 +158,7 @@ func bearer(c echo.Context) (string, error) {
 }
 
 // findSession returns a request's token and its login, which may have ended.
-func (s *Server) findSession(c echo.Context, limiters ...*ratelimit.Limiter) (string, *store.Session, error) {
+func (s *Server) findSession(c *echo.Context, limiters ...*ratelimit.Limiter) (string, *store.Session, error) {
 	token, err := bearer(c)
 	if err != nil {
 		return "", nil, err
@@ -184,10 +184,10 @@ type caller struct {
 	actor events.Actor
 }
 
-type callerHandler func(echo.Context, caller) error
+type callerHandler func(*echo.Context, caller) error
 
 func (s *Server) loggedIn(next callerHandler) echo.HandlerFunc {
-	return func(c echo.Context) error {
+	return func(c *echo.Context) error {
 		_, session, err := s.findSession(c, s.people)
 		if err == nil {
 			session, err = s.c.Directory.Confirm(c.Request().Context(), session)

@@ -4,22 +4,22 @@ import (
 	"crypto/sha256"
 	"net/http"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/lanyard-sso/lanyard/gateway/store"
 	"github.com/lanyard-sso/lanyard/wire"
 )
 
-func (s *Server) callback(c echo.Context) error {
+func (s *Server) callback(c *echo.Context) error {
 	s.c.Login.Callback(c.Response(), c.Request(), c.Param("provider"))
 	return nil
 }
 
-func (s *Server) providerLogout(c echo.Context) error {
+func (s *Server) providerLogout(c *echo.Context) error {
 	return s.c.Login.ReceiveLogout(c.Response(), c.Request(), c.Param("provider"))
 }
 
-func (s *Server) metadata(c echo.Context) error {
+func (s *Server) metadata(c *echo.Context) error {
 	document, err := s.c.Login.Metadata(c.Request(), c.Param("provider"))
 	if err != nil {
 		return err
@@ -27,7 +27,7 @@ func (s *Server) metadata(c echo.Context) error {
 	return c.Blob(http.StatusOK, "application/samlmetadata+xml", document)
 }
 
-func (s *Server) token(c echo.Context) error {
+func (s *Server) token(c *echo.Context) error {
 	request, err := read[wire.TokenRequest](c)
 	if err != nil {
 		return err
@@ -40,7 +40,7 @@ func (s *Server) token(c echo.Context) error {
 	return reply(c, response, err)
 }
 
-func (s *Server) workloadToken(c echo.Context) error {
+func (s *Server) workloadToken(c *echo.Context) error {
 	request, err := read[wire.WorkloadRequest](c)
 	if err != nil {
 		return err
@@ -53,7 +53,7 @@ func (s *Server) workloadToken(c echo.Context) error {
 	return reply(c, response, err)
 }
 
-func (s *Server) welcome(c echo.Context, token string) (wire.TokenResponse, error) {
+func (s *Server) welcome(c *echo.Context, token string) (wire.TokenResponse, error) {
 	view := s.view(c)
 	session, err := s.c.Directory.Find(view, token, store.LoginClient)
 	if err != nil {
@@ -63,13 +63,13 @@ func (s *Server) welcome(c echo.Context, token string) (wire.TokenResponse, erro
 	return wire.TokenResponse{Token: token, Me: me}, err
 }
 
-func (s *Server) deviceCode(c echo.Context) error {
+func (s *Server) deviceCode(c *echo.Context) error {
 	r := c.Request()
 	code, err := s.c.Login.StartDevice(wire.Device{ID: r.PostFormValue("device_id"), Name: r.PostFormValue("device_name")}, address(c))
 	return reply(c, code, err)
 }
 
-func (s *Server) deviceToken(c echo.Context) error {
+func (s *Server) deviceToken(c *echo.Context) error {
 	r := c.Request()
 	if r.PostFormValue("grant_type") != wire.DeviceGrantType {
 		return &wire.OAuthError{Code: wire.OAuthUnsupported, Description: "grant_type must be " + wire.DeviceGrantType}
@@ -86,7 +86,7 @@ func (s *Server) deviceToken(c echo.Context) error {
 	return reply(c, wire.DeviceToken{AccessToken: token, TokenType: "Bearer", Me: response.Me}, err)
 }
 
-func (s *Server) logout(c echo.Context) error {
+func (s *Server) logout(c *echo.Context) error {
 	token, err := bearer(c)
 	if err == nil {
 		err = s.c.Directory.Logout(c.Request().Context(), token, address(c))
@@ -97,12 +97,12 @@ func (s *Server) logout(c echo.Context) error {
 	return c.NoContent(http.StatusNoContent)
 }
 
-func (s *Server) me(c echo.Context, who caller) error {
+func (s *Server) me(c *echo.Context, who caller) error {
 	me, err := s.c.Directory.Me(s.view(c), who.Session)
 	return reply(c, me, err)
 }
 
-func (s *Server) offboard(c echo.Context, who caller) error {
+func (s *Server) offboard(c *echo.Context, who caller) error {
 	person, err := s.namedPerson(c)
 	if err != nil {
 		return err
@@ -111,7 +111,7 @@ func (s *Server) offboard(c echo.Context, who caller) error {
 	return reply(c, done, err)
 }
 
-func (s *Server) reinstate(c echo.Context, who caller) error {
+func (s *Server) reinstate(c *echo.Context, who caller) error {
 	person, err := s.namedPerson(c)
 	if err != nil {
 		return err
@@ -120,7 +120,7 @@ func (s *Server) reinstate(c echo.Context, who caller) error {
 	return reply(c, done, err)
 }
 
-func (s *Server) namedPerson(c echo.Context) (store.Person, error) {
+func (s *Server) namedPerson(c *echo.Context) (store.Person, error) {
 	request, err := read[wire.PersonRequest](c)
 	if err != nil {
 		return store.Person{}, err

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/lanyard-sso/lanyard/certs"
 	"github.com/lanyard-sso/lanyard/internal/testorg"
@@ -40,7 +40,7 @@ func TestOpenAPIListsEveryRoute(t *testing.T) {
 	d, _ := readDescription(t)
 	s := New(Config{})
 	var served, described []string
-	for _, route := range s.echo.Routes() {
+	for _, route := range s.echo.Router().Routes() {
 		if !strings.HasPrefix(route.Path, "/auth/") {
 			served = append(served, route.Method+" "+route.Path)
 		}

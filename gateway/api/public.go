@@ -2,12 +2,12 @@ package api
 
 import (
 	"github.com/go-jose/go-jose/v4"
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/lanyard-sso/lanyard/wire"
 )
 
-func (s *Server) discovery(c echo.Context) error {
+func (s *Server) discovery(c *echo.Context) error {
 	enabled, err := s.c.Providers.Enabled(s.view(c))
 	names := make([]string, len(enabled))
 	for i, p := range enabled {
@@ -17,7 +17,7 @@ func (s *Server) discovery(c echo.Context) error {
 }
 
 // jwks lists every key whose signature is still worth anything.
-func (s *Server) jwks(c echo.Context) error {
+func (s *Server) jwks(c *echo.Context) error {
 	all, err := s.c.Keys.List(c.Request().Context())
 	if err != nil {
 		return err
@@ -35,7 +35,7 @@ func (s *Server) jwks(c echo.Context) error {
 	return reply(c, set, nil)
 }
 
-func (s *Server) revocations(c echo.Context) error {
+func (s *Server) revocations(c *echo.Context) error {
 	chain, err := s.c.Revocations.Current(c.Request().Context())
 	return reply(c, wire.Revocations{Chain: chain}, err)
 }

@@ -1,7 +1,7 @@
 package api
 
 import (
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/lanyard-sso/lanyard/certs"
 	"github.com/lanyard-sso/lanyard/gateway/issuing"
@@ -10,7 +10,7 @@ import (
 )
 
 // certificate leaves confirming the login to Issue, which records a refusal.
-func (s *Server) certificate(c echo.Context) error {
+func (s *Server) certificate(c *echo.Context) error {
 	token, session, err := s.findSession(c, s.people, s.certificates)
 	if err != nil {
 		return err
@@ -23,7 +23,7 @@ func (s *Server) certificate(c echo.Context) error {
 	return reply(c, certificate, err)
 }
 
-func (s *Server) rooms(c echo.Context, who caller) error {
+func (s *Server) rooms(c *echo.Context, who caller) error {
 	rooms, err := s.c.Policy.RoomsOf(s.view(c), who.Member)
 	described := make([]wire.Room, len(rooms))
 	for i := 0; i < len(rooms) && err == nil; i++ {
@@ -32,7 +32,7 @@ func (s *Server) rooms(c echo.Context, who caller) error {
 	return reply(c, described, err)
 }
 
-func (s *Server) createRoom(c echo.Context, who caller) error {
+func (s *Server) createRoom(c *echo.Context, who caller) error {
 	request, err := read[wire.CreateRoom](c)
 	if err != nil {
 		return err
@@ -50,7 +50,7 @@ func (s *Server) describe(room policy.Room) (wire.Room, error) {
 	return wire.Room{Name: room.Name, URL: s.c.RelayURL + room.Name, Spec: spec, Label: room.Label, Access: room.Access, Created: room.Created.Time()}, err
 }
 
-func (s *Server) grants(c echo.Context, who caller) error {
+func (s *Server) grants(c *echo.Context, who caller) error {
 	grants, err := s.c.Policy.GrantsFor(s.view(c), who.Member, c.Param("room"))
 	return reply(c, grants, err)
 }
@@ -61,7 +61,7 @@ type grantRequest struct {
 	Role *certs.Role `json:"role"`
 }
 
-func (s *Server) setGrant(c echo.Context, who caller) error {
+func (s *Server) setGrant(c *echo.Context, who caller) error {
 	request, err := read[grantRequest](c)
 	if err != nil {
 		return err

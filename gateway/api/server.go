@@ -10,7 +10,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/lanyard-sso/lanyard/gateway/directory"
 	"github.com/lanyard-sso/lanyard/gateway/idp"
@@ -67,7 +67,7 @@ func New(c Config) *Server {
 	limits := c.RateLimits.withDefaults()
 	public, _ := url.Parse(c.URL)
 	s := &Server{
-		c: c, echo: echo.New(), subPath: public.Path, clientAddress: AddressBehind(c.TrustedProxies),
+		c: c, echo: echo.NewWithConfig(echo.Config{Logger: c.Logger}), subPath: public.Path, clientAddress: AddressBehind(c.TrustedProxies),
 		logins: ratelimit.New(limits.Login), devices: ratelimit.New(limits.Device),
 		polls: ratelimit.New(devicePolls), people: ratelimit.New(limits.Person), certificates: ratelimit.New(limits.certificates()),
 	}

@@ -3,7 +3,7 @@ package api
 import (
 	"cmp"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/lanyard-sso/lanyard/gateway/issuing"
 	"github.com/lanyard-sso/lanyard/wire"
@@ -17,12 +17,12 @@ func (s *Server) routeSharing() {
 	s.echo.POST(wire.PathRotation(":room"), s.loggedIn(s.rotateRoom))
 }
 
-func (s *Server) invites(c echo.Context, who caller) error {
+func (s *Server) invites(c *echo.Context, who caller) error {
 	invites, err := s.c.Policy.InvitesFor(s.view(c), who.Member, c.Param("room"))
 	return reply(c, invites, err)
 }
 
-func (s *Server) createInvite(c echo.Context, who caller) error {
+func (s *Server) createInvite(c *echo.Context, who caller) error {
 	request, err := read[wire.InviteRequest](c)
 	if err != nil {
 		return err
@@ -35,12 +35,12 @@ func (s *Server) createInvite(c echo.Context, who caller) error {
 	return reply(c, issued, err)
 }
 
-func (s *Server) revokeInvite(c echo.Context, who caller) error {
+func (s *Server) revokeInvite(c *echo.Context, who caller) error {
 	invite, err := s.c.Policy.RevokeInvite(c.Request().Context(), who.actor, c.Param("room"), c.Param("invite"))
 	return reply(c, invite, err)
 }
 
-func (s *Server) rotation(c echo.Context, who caller) error {
+func (s *Server) rotation(c *echo.Context, who caller) error {
 	moved, err := s.c.Policy.RotationFor(s.view(c), who.Member, c.Param("room"))
 	if moved == nil {
 		return cmp.Or[error](err, wire.Errorf(wire.CodeNotFound, "this room has not moved"))
@@ -48,7 +48,7 @@ func (s *Server) rotation(c echo.Context, who caller) error {
 	return reply(c, wire.Rotation{By: moved.Actor, At: moved.At.Time()}, nil)
 }
 
-func (s *Server) rotateRoom(c echo.Context, who caller) error {
+func (s *Server) rotateRoom(c *echo.Context, who caller) error {
 	request, err := read[wire.RotationRequest](c)
 	if err != nil {
 		return err

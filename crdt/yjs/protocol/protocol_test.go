@@ -31,7 +31,7 @@ func expect(t *testing.T, got []State, want string) {
 	t.Helper()
 	var shown []string
 	for _, s := range got {
-		shown = append(shown, fmt.Sprintf("%d@%d=%s", s.Client, s.Clock, s.Value))
+		shown = append(shown, fmt.Sprintf("%d@%d=%s", s.Client, s.Clock, []byte(s.Value)))
 	}
 	if strings.Join(shown, " ") != want {
 		t.Fatalf("got %v, want %s", shown, want)
