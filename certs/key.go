@@ -11,7 +11,6 @@ import (
 	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/sha256"
-	"crypto/x509"
 	"encoding/asn1"
 	"errors"
 	"fmt"
@@ -126,16 +125,6 @@ func GenerateKey() (*PrivateKey, error) {
 	return newPrivateKey(key)
 }
 
-// ParsePrivateKey reads PKCS #8 DER.
-func ParsePrivateKey(der []byte) (*PrivateKey, error) {
-	parsed, err := x509.ParsePKCS8PrivateKey(der)
-	key, ok := parsed.(*ecdsa.PrivateKey)
-	if err != nil || !ok {
-		return nil, errors.New("not a P-256 private key in PKCS #8 form")
-	}
-	return newPrivateKey(key)
-}
-
 func newPrivateKey(key *ecdsa.PrivateKey) (*PrivateKey, error) {
 	public, err := PublicKeyOf(key)
 	if err != nil {
@@ -143,9 +132,6 @@ func newPrivateKey(key *ecdsa.PrivateKey) (*PrivateKey, error) {
 	}
 	return &PrivateKey{Signer: key, Key: public}, nil
 }
-
-// PKCS8 returns the secret in the form that ParsePrivateKey reads.
-func (k *PrivateKey) PKCS8() ([]byte, error) { return x509.MarshalPKCS8PrivateKey(k.Signer) }
 
 // AnchorKind says what sort of key a room's chains start from.
 type AnchorKind string

@@ -1,9 +1,12 @@
 package gateway_test
 
 import (
+	"encoding/base64"
 	"errors"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -11,6 +14,8 @@ import (
 	"github.com/lanyard-sso/lanyard/gateway"
 	"github.com/lanyard-sso/lanyard/gateway/gatewaytest"
 	"github.com/lanyard-sso/lanyard/gateway/idp"
+	"github.com/lanyard-sso/lanyard/gateway/idp/saml"
+	"github.com/lanyard-sso/lanyard/gateway/store"
 	"github.com/lanyard-sso/lanyard/internal/testidp"
 	"github.com/lanyard-sso/lanyard/wire"
 )
@@ -68,4 +73,36 @@ func TestSAML(t *testing.T) {
 	must(browser.Visit(t.Context(), peer.LogoutURL))
 	equal(t, "revoked by single logout", s.Revoked(certificate), true)
 	refused(t, errOf(whoami(kim)), wire.CodeLoginRequired, "logged out at the identity provider")
+}
+
+func TestEachSAMLProviderHasItsOwnKey(t *testing.T) {
+	s := onSQLite(t)
+	with := func(names ...string) *server {
+		return s.Node(func(c *gateway.Config) {
+			c.Providers = slices.Clone(c.Providers)
+			for _, name := range names {
+				c.Providers = append(c.Providers, idp.Config{Name: name, SAML: &idp.SAMLConfig{MetadataURL: s.Address + "/" + name}})
+			}
+		})
+	}
+	certificate := func(node *server, name string) string {
+		metadata := serve(node, httptest.NewRequest(http.MethodGet, node.Providers.URLs(name).Metadata, nil)).Body.String()
+		return regexp.MustCompile(`X509Certificate[^>]*>([^<]+)<`).FindStringSubmatch(metadata)[1]
+	}
+
+	// A database that holds one key for all: the provider that it served keeps it.
+	shared := must(saml.GenerateKey(s.Clock.Now()))
+	if err := s.Store.Write(t.Context(), func(tx *store.Tx) error {
+		return errOf(tx.EnsureSecret("SAML key v1", func() ([]byte, error) { return shared, nil }))
+	}); err != nil {
+		t.Fatal(err)
+	}
+	want := base64.StdEncoding.EncodeToString(must(saml.ParseKey(shared)).Certificate.Raw)
+	equal(t, "the first provider's certificate", certificate(with("first"), "first"), want)
+
+	later := with("first", "second", "third")
+	equal(t, "the first provider's certificate", certificate(later, "first"), want)
+	if second, third := certificate(later, "second"), certificate(later, "third"); second == want || third == want || second == third {
+		t.Error("two providers share a key")
+	}
 }

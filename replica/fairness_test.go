@@ -62,21 +62,25 @@ func TestNeitherANewCertificateNorANewDeviceBringsANewBudget(t *testing.T) {
 	}
 }
 
-// fill sends ever smaller batches, until not even the smallest fits.
-func (r *room) fill(a *actor, batch func(text string) string) {
+// fill sends ever smaller batches, until not even the smallest fits. It returns the first entry that did.
+func (r *room) fill(a *actor, batch func(text string) string) (first int) {
 	for size := 900 << 10; size > 0; {
 		if len(replica.Dropped(r.append(a, a.frame(wire.KindOps, batch(strings.Repeat("x", size)))).Verdicts)) > 0 {
 			size /= 2
+		} else if first == 0 {
+			first = len(r.log)
 		}
 	}
+	return first
 }
 
 func TestAFullBudgetStillLetsItsHolderDelete(t *testing.T) {
 	r := newRoom(t)
 	ann := r.actor("Ann", testorg.Access(certs.Commenter))
-	r.fill(ann, func(text string) string { return ann.ops(addComment(fmt.Sprint("c", len(r.log)+1), text)) })
+	first := r.fill(ann, func(text string) string { return ann.ops(addComment(fmt.Sprint("c", len(r.log)+1), text)) })
 	ann.nonce[0]++
-	r.lets(ann, `"op":"cmt","do":"delete","sl":"s1","id":"c2"`, `"op":"cmt","do":"delete","sl":"s1","id":"c3"`)
+	const deletion = `"op":"cmt","do":"delete","sl":"s1","id":"c%d"`
+	r.lets(ann, fmt.Sprintf(deletion, first), fmt.Sprintf(deletion, first+1))
 	r.now = r.now.Add(time.Minute)
 	r.lets(ann, addComment("again", longText))
 

@@ -46,7 +46,7 @@ func startHocuspocus(folder, database string, n int) (s subject, stop func()) {
 	check(node.Start())
 	var port int
 	if _, err := fmt.Fscanln(out, &port); err != nil {
-		panic("Hocuspocus did not start: it needs Node 22, and @hocuspocus/server and @hocuspocus/extension-sqlite in " + folder)
+		panic("Hocuspocus did not start: it needs Node.js 26, and @hocuspocus/server and @hocuspocus/extension-sqlite in " + folder)
 	}
 	s = subject{name: "Hocuspocus", cpu: func() time.Duration { return rig.CPUOf(node.Process.Pid) }}
 	s.newRoom = func(size int) (clients []client) {

@@ -60,7 +60,7 @@ func (c *client) store(kind content, length uint32, data []byte) (off, size uint
 		return start, uint32(len(data))
 	}
 	off, c.values = uint32(len(c.values)), slices.Grow(c.values, int(length))
-	r, end := lib0.NewReader(data), start
+	r, end := lib0.NewReader(c.bytes[start:]), start
 	for range length - 1 {
 		skipValue(&r, kind)
 		c.values = append(c.values, extent{end, start + uint32(r.Pos())})

@@ -20,9 +20,10 @@ const { port } = /** @type {import('node:net').AddressInfo} */ (server.address()
 const issuer = `http://127.0.0.1:${port}`;
 
 const { privateKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });
+const client = JSON.parse(process.argv[2]);
 const provider = new Provider(issuer, {
   clients: [{
-    ...JSON.parse(process.argv[2]),
+    ...client,
     grant_types: ['authorization_code', 'refresh_token'],
     backchannel_logout_session_required: true,
   }],
@@ -31,6 +32,9 @@ const provider = new Provider(issuer, {
   claims: { email: ['email', 'email_verified'], profile: ['name'], groups: ['groups'] },
   features: { backchannelLogout: { enabled: true } },
   rotateRefreshToken: true,
+  // The provider's dispatcher calls no loopback address, and the gateway under test has one.
+  /** @param {string | URL} url @param {RequestInit} options */
+  fetch: (url, options) => fetch(url, String(url) === client.backchannel_logout_uri ? { ...options, dispatcher: undefined } : options),
   /** @param {unknown} _ @param {string} sub */
   findAccount: (_, sub) =>
     accounts.has(sub) ? { accountId: sub, claims: () => ({ ...accounts.get(sub), sub }) } : undefined,

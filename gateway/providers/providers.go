@@ -14,7 +14,6 @@ import (
 	"github.com/lanyard-sso/lanyard/gateway/events"
 	"github.com/lanyard-sso/lanyard/gateway/idp"
 	"github.com/lanyard-sso/lanyard/gateway/idp/connect"
-	"github.com/lanyard-sso/lanyard/gateway/idp/saml"
 	"github.com/lanyard-sso/lanyard/gateway/store"
 	"github.com/lanyard-sso/lanyard/wire"
 )
@@ -51,14 +50,15 @@ type Registry struct {
 func Open(ctx context.Context, st *store.Store, log *events.Log, env idp.Env, file []idp.Config) (*Registry, error) {
 	env.Replay = st
 	r := &Registry{store: st, events: log, env: env, built: map[string]*Provider{}}
+	if err := st.Write(ctx, func(tx *store.Tx) error { return r.handOverSharedSAMLKey(tx, file) }); err != nil {
+		return nil, err
+	}
 	for _, config := range file {
 		if r.fromFile(config.Name) != nil {
 			return nil, fmt.Errorf("two providers are named %q", config.Name)
 		}
-		if config.SAML != nil {
-			if err := st.Write(ctx, r.ensureSAMLKey); err != nil {
-				return nil, err
-			}
+		if err := st.Write(ctx, func(tx *store.Tx) error { return ensureSAMLKey(tx, config) }); err != nil {
+			return nil, err
 		}
 		p, err := r.build(st.Read(ctx), config)
 		if err != nil {
@@ -70,27 +70,15 @@ func Open(ctx context.Context, st *store.Store, log *events.Log, env idp.Env, fi
 	return r, st.Write(ctx, r.bindAll)
 }
 
-const samlKeyName = "SAML key v1"
-
-// ensureSAMLKey runs when a SAML provider first appears, as RSA keys are slow to make.
-func (r *Registry) ensureSAMLKey(tx *store.Tx) error {
-	_, err := tx.EnsureSecret(samlKeyName, func() ([]byte, error) { return saml.GenerateKey(tx.Now) })
-	return err
-}
-
 func (r *Registry) build(v store.View, config idp.Config) (*Provider, error) {
 	env := r.env
+	var err error
 	if config.SAML != nil {
-		text, err := v.Secret(samlKeyName)
-		if err == nil {
-			env.SAMLKey, err = saml.ParseKey(text)
-		}
-		if err != nil {
+		if env.SAMLKey, err = loadSAMLKey(v, config.Name); err != nil {
 			return nil, err
 		}
 	}
 	p := &Provider{Config: config.WithDefaults()}
-	var err error
 	if p.IdP, err = connect.New(config, env); err == nil {
 		p.Workloads, err = connect.Workloads(config, env)
 	}
@@ -198,12 +186,8 @@ func (r *Registry) stored(v store.View, row store.Provider) (*Provider, error) {
 	if p != nil && p.version == row.Version {
 		return p, nil
 	}
-	text, err := r.store.Vault.Open(store.TableProviders, row.ID, row.Sealed)
+	config, err := r.configOf(row)
 	if err != nil {
-		return nil, err
-	}
-	var config idp.Config
-	if err := json.Unmarshal(text, &config); err != nil {
 		return nil, err
 	}
 	if p, err = r.build(v, config); err != nil {
@@ -216,16 +200,22 @@ func (r *Registry) stored(v store.View, row store.Provider) (*Provider, error) {
 	return p, nil
 }
 
+func (r *Registry) configOf(row store.Provider) (config idp.Config, err error) {
+	text, err := r.store.Vault.Open(store.TableProviders, row.ID, row.Sealed)
+	if err == nil {
+		err = json.Unmarshal(text, &config)
+	}
+	return config, err
+}
+
 // Put adds or replaces a stored provider. It is a step of
 // directory.Service.SaveProvider, which applies the change to logins.
 func (r *Registry) Put(tx *store.Tx, actor events.Actor, config idp.Config, enabled bool) error {
 	if err := r.checkStored(config.Name); err != nil {
 		return err
 	}
-	if config.SAML != nil {
-		if err := r.ensureSAMLKey(tx); err != nil {
-			return err
-		}
+	if err := ensureSAMLKey(tx, config); err != nil {
+		return err
 	}
 	p, err := r.build(tx.View, config)
 	if err == nil {
@@ -260,6 +250,9 @@ func (r *Registry) Remove(tx *store.Tx, actor events.Actor, name string) error {
 	}
 	if result.RowsAffected == 0 {
 		return wire.Errorf(wire.CodeNotFound, "there is no identity provider named %.40q", name)
+	}
+	if err := tx.DeleteSecret(samlKeyOf(name)); err != nil {
+		return err
 	}
 	return r.events.Record(tx, actor, events.Entry{Kind: events.ProviderDeleted, Detail: events.Detail{"provider": name}})
 }

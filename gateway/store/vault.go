@@ -131,3 +131,8 @@ func (tx *Tx) EnsureSecret(name string, generate func() ([]byte, error)) ([]byte
 	}
 	return secret, tx.DB.Table(TableSecrets).Create(&sealedRow{name, tx.store.Vault.Seal(TableSecrets, name, secret)}).Error
 }
+
+// DeleteSecret forgets the secret of this name, if there is one.
+func (tx *Tx) DeleteSecret(name string) error {
+	return tx.DB.Table(TableSecrets).Where("id = ?", name).Delete(&sealedRow{}).Error
+}

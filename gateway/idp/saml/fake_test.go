@@ -182,6 +182,7 @@ func (f *fake) respond(flow idp.Flow) url.Values {
 	}
 	response := f.element(`<p:Response xmlns:p="` + protocolSAML2 + `" ID="r1" Version="2.0" IssueInstant="` + f.in(0) +
 		`" Destination="` + acsURL + `" InResponseTo="` + flow.Nonce + `">
+<Issuer xmlns="urn:oasis:names:tc:SAML:2.0:assertion">` + idpEntity + `</Issuer>
 <p:Status><p:StatusCode Value="` + crewjam.StatusSuccess + `"/></p:Status></p:Response>`)
 	response.AddChild(assertion)
 	if f.arrange != nil {

@@ -29,10 +29,6 @@ var nameIDFormats = map[string]crewjam.NameIDFormat{
 	"transient":  crewjam.TransientNameIDFormat,
 }
 
-// The library has no other way to set these. By default it refuses an IdP whose clock
-// is 90 seconds behind.
-func init() { crewjam.MaxIssueDelay, crewjam.MaxClockSkew = idp.ClockSkew, idp.ClockSkew }
-
 // Provider is one SAML identity provider.
 type Provider struct {
 	config   idp.Config
@@ -56,7 +52,7 @@ func New(config idp.Config, env idp.Env) (*Provider, error) {
 		return nil, err
 	}
 	if config.SAML == nil || env.SAMLKey == nil {
-		return nil, fmt.Errorf("provider %q needs saml settings and the gateway's SAML key", config.Name)
+		return nil, fmt.Errorf("provider %q needs saml settings and a SAML key", config.Name)
 	}
 	config = config.WithDefaults()
 	settings := config.SAML
@@ -81,6 +77,10 @@ func New(config idp.Config, env idp.Env) (*Provider, error) {
 		AssertionConsumerServiceBindings: []string{crewjam.HTTPPostBinding},
 		LogoutBindings:                   []string{crewjam.HTTPRedirectBinding, crewjam.HTTPPostBinding},
 		MetadataOmitValidUntil:           true,
+
+		// By default the library refuses an IdP whose clock is 90 seconds behind.
+		MaxIssueDelay: idp.ClockSkew,
+		MaxClockSkew:  idp.ClockSkew,
 
 		RejectSHA1Signatures:        true,
 		RejectUnknownConditions:     true,
