@@ -19,7 +19,7 @@ func TestAProgramRunsWithoutItsLines(t *testing.T) {
 	run := exec.Command(node, loader, path)
 	run.Env = []string{} // The loader has little room for one.
 	out, _ := run.CombinedOutput()
-	if text := string(out); !strings.HasPrefix(text, "10000\n") || !strings.Contains(text, "main.main.func1()") || strings.Contains(text, ".go:") {
+	if text := string(out); !strings.HasPrefix(text, "10000\n") || !strings.Contains(text, "main.main.func2()") || strings.Contains(text, ".go:") {
 		t.Error(text)
 	}
 }

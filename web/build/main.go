@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -48,8 +49,12 @@ func build() error {
 	}
 	var packed bytes.Buffer
 	zip, _ := gzip.NewWriterLevel(&packed, gzip.BestCompression) // The level is valid.
-	_, err = zip.Write(wasm)
-	err = errors.Join(err, zip.Close(), os.WriteFile(path+".gz", packed.Bytes(), 0o644), os.WriteFile(filepath.Join(dist, "wasm_exec.js"), loader, 0o644))
+	// Parts of a module differ so much that each packs better with codes of its own.
+	for part := range slices.Chunk(wasm, 64<<10) {
+		_, _ = zip.Write(part) // Close returns any error.
+		_ = zip.Flush()
+	}
+	err = errors.Join(zip.Close(), os.WriteFile(path+".gz", packed.Bytes(), 0o644), os.WriteFile(filepath.Join(dist, "wasm_exec.js"), loader, 0o644))
 	if err != nil {
 		return err
 	}
@@ -65,7 +70,7 @@ func compile(pkg, path string) error {
 		args = append(args, "-gcflags="+pattern+"=")
 	}
 	cmd := exec.Command("go", append(args, "-o", path, pkg)...)
-	cmd.Env, cmd.Stderr = append(os.Environ(), "GOOS=js", "GOARCH=wasm"), os.Stderr
+	cmd.Env, cmd.Stderr = append(os.Environ(), "GOOS=js", "GOARCH=wasm", "GOEXPERIMENT=nosizespecializedmalloc"), os.Stderr
 	if err := cmd.Run(); err != nil {
 		return err
 	}

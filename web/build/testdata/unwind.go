@@ -2,7 +2,10 @@
 // stack, recovers from a panic, and then dies of one.
 package main
 
-import "runtime"
+import (
+	"runtime"
+	"time"
+)
 
 func descend(depth int, above *int) int {
 	if depth == 0 {
@@ -13,7 +16,14 @@ func descend(depth int, above *int) int {
 	return descend(depth-1, &here) + here - *above
 }
 
+// absent's method panics in a wrapper, whose name the runtime needs.
+var absent interface{ String() string } = (*time.Duration)(nil)
+
 func main() {
+	func() {
+		defer func() { _ = recover() }()
+		println(absent.String())
+	}()
 	defer func() {
 		println(recover().(int))
 		panic("the end")
