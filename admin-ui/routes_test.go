@@ -12,7 +12,6 @@ import (
 	"github.com/lanyard-sso/lanyard/gateway/events"
 	"github.com/lanyard-sso/lanyard/gateway/gatewaytest"
 	"github.com/lanyard-sso/lanyard/gateway/policy"
-	"github.com/lanyard-sso/lanyard/gateway/store"
 	"github.com/lanyard-sso/lanyard/internal/testdb"
 	"github.com/lanyard-sso/lanyard/internal/testidp"
 	"github.com/lanyard-sso/lanyard/wire"
@@ -58,7 +57,7 @@ func (s *site) populate() (routes []route) {
 func (s *site) shareCopy(maker *gatewaytest.User, room gatewaytest.Room, label string) string {
 	terms := wire.InviteTerms{Role: certs.Writer, Label: label}
 	must(0, maker.Call(http.MethodPost, wire.PathInvites(room.Name), wire.InviteRequest{Terms: terms, IdentityKey: room.Secret.IdentityKey(), Key: must(certs.GenerateKey()).Key}, nil))
-	all, _, err := s.Policy.Invites(s.View(), policy.InviteQuery{Room: room.Name, MakerID: maker.ID, Page: store.Page{Limit: 1}})
+	all, _, err := s.Policy.Invites(s.View(), policy.InviteQuery{Room: room.Name, MakerID: maker.ID, Limit: 1})
 	return must(all, err)[0].ID
 }
 
@@ -156,7 +155,7 @@ func TestOddParametersAreNoFault(t *testing.T) {
 		s := open(t, source)
 		routes := s.populate()
 		admin, query := s.signIn("ada"), "preview=1"
-		for _, name := range strings.Fields("q idp group page person room kind name code date entry preset period") {
+		for name := range strings.FieldsSeq("q idp group page person room kind name code date entry preset period") {
 			query += "&" + name + "=%00%FF"
 		}
 		for _, r := range routes {

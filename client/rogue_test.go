@@ -107,7 +107,7 @@ func (r *rogue) open(m *wire.Message) string {
 }
 
 func (r *rogue) send(kind wire.Kind, format string, args ...any) {
-	message := wire.Message{Entry: wire.Entry{Frame: wire.Frame{Kind: kind, Chain: r.chain.ID()}}}
+	message := wire.Message{Kind: kind, Chain: r.chain.ID()}
 	if kind.Logged() {
 		message.ID = "1"
 	}

@@ -52,7 +52,7 @@ func newBusyRoom(b *testing.B, scale int) *busyRoom {
 			if id := fmt.Sprint("c", i); i%40 > 0 {
 				op = fmt.Sprintf(`"op":"cmt","do":"add","sl":"s%d","id":%q,"v":%s`, slide, id, thread)
 			} else {
-				change := review.Replacement{Place: review.Place{Slide: fmt.Sprint("s", slide), Element: "e"}, Old: "eleven", New: id}
+				change := review.Replacement{Slide: fmt.Sprint("s", slide), Element: "e", Old: "eleven", New: id}
 				next, id, err := review.Suggest([]byte(`{"slides":[`+slideOf(slide)+`]}`), change, "", scaleTime)
 				_, thread, _ = strings.Cut(string(testorg.Must(next, err)), `"comments":[`)
 				op = fmt.Sprintf(`"op":"cmt","do":"add","sl":"s%d","id":%q,"v":%s`, slide, id, strings.TrimSuffix(thread, "]}]}"))
@@ -78,7 +78,7 @@ func (r *busyRoom) replica() *replica.Replica {
 }
 
 func (r *busyRoom) store(who int, kind wire.Kind, payload replica.Payload) {
-	message := &wire.Message{Entry: wire.Entry{Q: r.fold.Position().Q + 1, T: scaleTime.UnixMilli(), Frame: r.members[who].Frame(kind, payload.Encode())}}
+	message := &wire.Message{Q: r.fold.Position().Q + 1, T: scaleTime.UnixMilli(), Frame: r.members[who].Frame(kind, payload.Encode())}
 	if dropped := replica.Dropped(testorg.Must(r.fold.Apply(&message.Entry)).Verdicts); len(dropped) > 0 {
 		panic(dropped[0].Dropped)
 	}

@@ -69,7 +69,7 @@ func (r *Room) drain() ([][]byte, error) {
 		if err != nil {
 			return nil, errors.Join(errors.New("cannot seal a frame"), err)
 		}
-		message := wire.Message{Entry: wire.Entry{Frame: frame}}
+		message := wire.Message{Frame: frame}
 		if out.kind != wire.KindLive {
 			r.link.lastID++
 			message.ID = strconv.FormatUint(r.link.lastID, 36)

@@ -113,7 +113,7 @@ func (f footprint) add(s *step) {
 		return // Of two neighbours that swap places, either may count as moved.
 	}
 	m := markOf(s.target)
-	f[m], f[mark{path: m.path, thread: m.thread}], f[mark{path: m.path}], f[mark{path: path{slide: m.slide}}] = true, true, true, true
+	f[m], f[mark{path: m.path, thread: m.thread}], f[mark{path: m.path}], f[mark{slide: m.slide}] = true, true, true, true
 	if s.op.typ == opTbl {
 		writes, _ := s.parseWrites(s.op.v)
 		for _, w := range writes {

@@ -102,7 +102,7 @@ func (s *standInTab) reload() {
 	socket.SetReadLimit(-1)
 	s.socket = socket
 	s.t.Cleanup(func() { _ = socket.CloseNow() })
-	s.send(bentopeer.Frame{Type: bentopeer.Hello, Vector: s.doc.Vector(), Presence: &bentopeer.Presence{Name: "A claim", Place: bentopeer.Place{Slide: "s1"}}})
+	s.send(bentopeer.Frame{Type: bentopeer.Hello, Vector: s.doc.Vector(), Presence: &bentopeer.Presence{Name: "A claim", Slide: "s1"}})
 	go s.read(socket)
 }
 
@@ -201,9 +201,7 @@ func (s *standInTab) write(message *wire.BentoMessage) {
 
 // slim moves a document's assets, which in these stories are all large, out of the engine.
 func (s *standInTab) slim(document jsonv.Value) []byte {
-	for key, asset := range document.Get("assets").Members() {
-		s.large[key] = asset
-	}
+	maps.Insert(s.large, document.Get("assets").Members())
 	return []byte(document.With("assets", ""))
 }
 

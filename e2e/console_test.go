@@ -180,7 +180,7 @@ func TestTheConsoleFromAnEmptyServer(t *testing.T) {
 	}
 
 	c.screen(375, "dark")
-	for _, path := range strings.Fields(c.evaluate(`[...document.querySelectorAll("#menu a")].map(a => a.href).join(" ")`)) {
+	for path := range strings.FieldsSeq(c.evaluate(`[...document.querySelectorAll("#menu a")].map(a => a.href).join(" ")`)) {
 		c.visit(path, "Lanyard")
 	}
 	c.do(chromedp.Click(chromedp.CSS("[aria-label=Menu]")))

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -45,9 +46,7 @@ func planOrg(t testing.TB, subPath string) *org {
 // newOrg starts a server whose provider is the npm package oidc-provider.
 func newOrg(t testing.TB, settings map[string]any) *org {
 	o := planOrg(t, "")
-	for key, value := range settings {
-		o.config[key] = value
-	}
+	maps.Copy(o.config, settings)
 	o.connectOIDC()
 	o.serve()
 	return o

@@ -114,7 +114,7 @@ func TestWhatEndsAnInvite(t *testing.T) {
 			if err := cause(s); err != nil {
 				t.Fatal(err)
 			}
-			listed, _, err := s.Policy.Invites(s.View(), policy.InviteQuery{Room: s.room.Name, Page: store.Page{Limit: 1}})
+			listed, _, err := s.Policy.Invites(s.View(), policy.InviteQuery{Room: s.room.Name, Limit: 1})
 			published := s.Revoked(&trust.Grant{Links: []certs.Link{{ID: s.invite.ID}}})
 			if ends := reason != ""; err != nil || published != ends || !strings.Contains(listed[0].Reason, reason) || (len(s.Recorded(policy.InviteRevoked)) == 1) != ends {
 				t.Errorf("%q: published %v, %+v, %v", reason, published, listed, err)
@@ -133,7 +133,7 @@ func TestAnInviteIsPausedWhileTheProviderDoubtsItsMaker(t *testing.T) {
 			t.Helper()
 			s.Clock.Advance(after)
 			testorg.Must(s.Revocations.Current(t.Context()))
-			listed, _, err := s.Policy.Invites(s.View(), policy.InviteQuery{Room: room.Name, Page: store.Page{Limit: 1}})
+			listed, _, err := s.Policy.Invites(s.View(), policy.InviteQuery{Room: room.Name, Limit: 1})
 			published := s.Revoked(&trust.Grant{Links: []certs.Link{{ID: invite.ID}}})
 			if err != nil || published != paused || listed[0].Paused != paused || !listed[0].Live(s.Clock.Now()) {
 				t.Fatalf("published %v, %+v, %v", published, listed, err)

@@ -42,7 +42,7 @@ type visitor struct {
 }
 
 func asReader(since uint64) visitor {
-	return visitor{BentoJoin: wire.BentoJoin{Token: token, Since: since}}
+	return visitor{Token: token, Since: since}
 }
 
 func (r bentoRoom) asOwner() visitor {

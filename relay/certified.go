@@ -88,7 +88,7 @@ func (c certified) frame(s *socket, message *wire.Message, lease *link.Lease) er
 
 // encodeFrame leaves out whatever else the sender put beside the signed fields.
 func encodeFrame(frame *wire.Frame) []byte {
-	return (&wire.Message{Entry: wire.Entry{Frame: *frame}}).Encode()
+	return (&wire.Message{Frame: *frame}).Encode()
 }
 
 // stamp adds q and t, unless 0, to an encoded frame. Each socket has done the
@@ -125,7 +125,7 @@ func (certified) answer(sub *submission) []byte {
 	if sub.refusal != nil {
 		return (&wire.Message{ID: sub.id, Control: wire.CtlRefused, Error: sub.refusal}).Encode()
 	}
-	return (&wire.Message{ID: sub.id, Control: wire.CtlAck, Entry: wire.Entry{Q: sub.q}, Tail: sub.tail}).Encode()
+	return (&wire.Message{ID: sub.id, Control: wire.CtlAck, Q: sub.q, Tail: sub.tail}).Encode()
 }
 
 // answerNow answers a message that has no place in the log, and so halts nothing.

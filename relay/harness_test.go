@@ -331,7 +331,7 @@ func (p *peer) send(m wire.Message) { p.Helper(); p.write(m.Encode()) }
 
 func (p *peer) sendFrame(id string, f wire.Frame) {
 	p.Helper()
-	p.send(wire.Message{ID: id, Entry: wire.Entry{Frame: f}})
+	p.send(wire.Message{ID: id, Frame: f})
 }
 
 func (p *peer) sendOps(id string) { p.Helper(); p.sendFrame(id, p.Frame(wire.KindOps, []byte(id))) }

@@ -79,7 +79,7 @@ func TestRefusalHaltsUntilResume(t *testing.T) {
 func TestLiveFramesAndLeaving(t *testing.T) {
 	w := newWorld(t)
 	ana, bo := w.join(w.member(reader)), w.join(w.member(reader))
-	ana.send(wire.Message{ID: "x", Entry: wire.Entry{Q: 7, T: 7, Frame: ana.Frame(wire.KindLive, nil)}})
+	ana.send(wire.Message{ID: "x", Q: 7, T: 7, Frame: ana.Frame(wire.KindLive, nil)})
 	w.equal("a live frame's time", bo.entry().T, w.now().UnixMilli())
 	late := w.join(ana.Member)
 	ana.sendFrame("", ana.Frame(wire.KindLive, nil))
@@ -217,7 +217,7 @@ func TestLargeFrames(t *testing.T) {
 
 		// Browsers send a large message in fragments.
 		fragments := must(ana.conn.Writer(w.Context(), websocket.MessageText))
-		text := (&wire.Message{ID: "f", Entry: wire.Entry{Frame: ana.Frame(wire.KindOps, large)}}).Encode()
+		text := (&wire.Message{ID: "f", Frame: ana.Frame(wire.KindOps, large)}).Encode()
 		must(fragments.Write(text[:100]))
 		must(fragments.Write(text[100:]))
 		_ = fragments.Close()

@@ -33,7 +33,7 @@ func FuzzSocket(f *testing.F) {
 	variables := strings.NewReplacer(
 		"$room", member.Room.Name, "$key", key.String(), "$owner", owner.Key.String(), "$issuer", org.Issuer.Key.String(),
 		"$chain", string(member.Chain), "$id", member.Chain.ID().String(), "$proof", b64.Encode(proof),
-		"$join", string((&wire.Message{Join: &join}).Encode()[1:]), "$frame", string((&wire.Message{Entry: wire.Entry{Frame: frame}}).Encode()[1:]),
+		"$join", string((&wire.Message{Join: &join}).Encode()[1:]), "$frame", string((&wire.Message{Frame: frame}).Encode()[1:]),
 		"$hash", certs.Hash(sha256.Sum256(member.Link.Payload)).String(),
 		"$inv", testorg.Must(certs.SignBento(owner, certs.TypeBentoInvite, org.Issuer.Key.String(), "writer", "0")),
 		"$dlg", testorg.Must(certs.SignBento(org.Issuer, certs.TypeBentoDelegation, key.String())),

@@ -48,7 +48,7 @@ func (c Checked) Nameless() *Member {
 		return nil
 	}
 	who := fault.grant.Key.Fingerprint().String()
-	return &Member{Identity: certs.Identity{Who: who, Name: "key " + who}, Grant: fault.grant}
+	return &Member{Who: who, Name: "key " + who, Grant: fault.grant}
 }
 
 // check verifies a frame against the member that its chain makes at its time.

@@ -252,7 +252,7 @@ func (r *Replica) noteAsk(signer *Member, request ask, t int64) error {
 	if _, known := r.epochs.Asks[device]; !known && (len(r.epochs.Asks) >= maxAsks || theirs >= maxAsksEach) {
 		return fmt.Errorf("at most %d devices can wait for a key, and %d of one person's", maxAsks, maxAsksEach)
 	}
-	r.epochs.Asks[device] = openAsk{ask: request, contribution: contribution{Chain: signer.Chain, T: t, member: signer}, Who: signer.Who, KeysAfter: signer.Grant.KeysAfter}
+	r.epochs.Asks[device] = openAsk{ask: request, Chain: signer.Chain, T: t, member: signer, Who: signer.Who, KeysAfter: signer.Grant.KeysAfter}
 	return nil
 }
 

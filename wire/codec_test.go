@@ -33,8 +33,8 @@ func TestEveryFieldIsEncoded(t *testing.T) {
 	each = func(v reflect.Value) {
 		switch v.Kind() {
 		case reflect.Struct:
-			for i := range v.NumField() {
-				each(v.Field(i))
+			for _, field := range v.Fields() {
+				each(field)
 			}
 			return
 		case reflect.Array:

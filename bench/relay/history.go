@@ -99,7 +99,7 @@ func (h *history) add(kind wire.Kind, n int) {
 }
 
 func (h *history) checkpoint(size int) {
-	h.write((&wire.Message{Entry: wire.Entry{Frame: h.Checkpoint(h.log[len(h.log)-1], make([]byte, size))}}).Encode())
+	h.write((&wire.Message{Frame: h.Checkpoint(h.log[len(h.log)-1], make([]byte, size))}).Encode())
 	for must(h.tryNext()).Control != wire.CtlAck {
 	}
 }

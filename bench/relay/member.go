@@ -61,12 +61,12 @@ func (m member) store(kind wire.Kind) {
 
 // message returns one of frameBytes, give or take one.
 func (m member) message(kind wire.Kind) *wire.Message {
-	return &wire.Message{ID: "1", Entry: wire.Entry{Frame: m.Frame(kind, make([]byte, plaintextBytes()))}}
+	return &wire.Message{ID: "1", Frame: m.Frame(kind, make([]byte, plaintextBytes()))}
 }
 
 var plaintextBytes = sync.OnceValue(func() int {
 	empty := wire.Frame{Kind: wire.KindOps, Chain: certs.Hash{1}, IV: make([]byte, 12), Ciphertext: make([]byte, 16), Signature: make([]byte, certs.SignatureSize)}
-	return (frameBytes - len((&wire.Message{ID: "1", Entry: wire.Entry{Frame: empty}}).Encode())) * 3 / 4
+	return (frameBytes - len((&wire.Message{ID: "1", Frame: empty}).Encode())) * 3 / 4
 })
 
 func newWriter(room *testorg.Room) *testorg.Member {

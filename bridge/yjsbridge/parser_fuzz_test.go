@@ -9,7 +9,6 @@ import (
 	"github.com/lanyard-sso/lanyard/client"
 	"github.com/lanyard-sso/lanyard/crdt/yjs"
 	"github.com/lanyard-sso/lanyard/crdt/yjs/protocol"
-	"github.com/lanyard-sso/lanyard/replica"
 )
 
 // FuzzPresence takes text as another member's presence. Editors must be able to read what
@@ -19,7 +18,7 @@ func FuzzPresence(f *testing.F) {
 	f.Add([]byte(`{"from":"b","editors":[{"id":4503599627370496,"state":{"user":"\ud800","lanyard":{"verified":true}}},{"id":9},{"id":9}]}`))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		a := newAwareness("mine", "secret")
-		present := a.gather([]client.Person{{Person: replica.Person{Who: "guest", Name: "Eve"}, Presence: []json.RawMessage{text}}})
+		present := a.gather([]client.Person{{Who: "guest", Name: "Eve", Presence: []json.RawMessage{text}}})
 		news := a.show(present, map[yjs.ClientID]string{7: "kim", 8: "guest"}, true, time.Unix(2e9, 0))
 		if len(text) > 15<<10 { // No live frame holds it.
 			return

@@ -182,7 +182,7 @@ func (p *Peer) isBehind() bool {
 }
 
 func (p *Peer) presence() *Presence {
-	return &Presence{Name: p.name, Color: "#85929E", Place: Place{Selection: []string{}}}
+	return &Presence{Name: p.name, Color: "#85929E", Selection: []string{}}
 }
 
 func (p *Peer) beat() {

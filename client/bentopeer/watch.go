@@ -22,7 +22,7 @@ func WatchFile(ctx context.Context, dev *device.Device, path string, report func
 		return err
 	}
 	defer lock.Close()
-	w := &watcher{session: session{dev: dev, path: path}, report: report}
+	w := &watcher{dev: dev, path: path, report: report}
 	defer w.leave()
 	for pause := pollInterval; ; {
 		began := time.Now()

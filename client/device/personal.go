@@ -75,7 +75,7 @@ func (d *Device) ownerOf(collab wire.Collab) (*personalOwner, error) {
 	if !isPersonal(collab) || collab.Invite != nil {
 		return nil, errors.New("the file is not the owner's copy of a personal room")
 	}
-	o := &personalOwner{Owner: invite.Owner{Collab: collab}, dir: d.roomDir(collab)}
+	o := &personalOwner{Collab: collab, dir: d.roomDir(collab)}
 	der, err := os.ReadFile(filepath.Join(o.dir, ownerKeyFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, errors.New("this is the owner's own file of a personal room, and this device lacks the owner key: " +

@@ -36,7 +36,7 @@ func newText(seed Seed, capacity int) *Text {
 	t := &Text{seed: Seed{seed.L, strings.Clone(seed.Hash)}}
 	t.content.cells = make([]rune, 0, capacity)
 	t.tree.leafOf = make([]int32, 0, capacity)
-	t.tree.leaves = []leaf{{link: link{parent: none}, next: none}}
+	t.tree.leaves = []leaf{{parent: none, next: none}}
 	return t
 }
 

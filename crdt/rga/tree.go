@@ -281,7 +281,7 @@ func (t *tree) splitLeaf(at int32) {
 func (t *tree) adopt(level int, at link, left, right child) {
 	if at.parent == none {
 		t.root, t.height = int32(len(t.branches)), t.height+1
-		t.branches = append(t.branches, branch{link: link{parent: none}, count: 1})
+		t.branches = append(t.branches, branch{parent: none, count: 1})
 		at = link{t.root, 0}
 	}
 	b := &t.branches[at.parent]

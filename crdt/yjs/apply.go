@@ -66,7 +66,7 @@ func (d *Doc) integrateStructs(u *Update, blocked *waitlist, unplaced bool) (err
 		d.reserve(u)
 	}
 	for _, s := range u.sections {
-		err = d.advance(task{data: u.data, records: u.records[s.from:s.to], Range: Range{Client: s.client}, size: s.size, unplaced: unplaced}, blocked)
+		err = d.advance(task{data: u.data, records: u.records[s.from:s.to], Client: s.client, size: s.size, unplaced: unplaced}, blocked)
 		for err == nil && len(tx.ready) > 0 {
 			err = d.advance(tx.nextReady(), blocked)
 		}

@@ -38,7 +38,7 @@ type Room struct {
 
 // As returns a user with any token.
 func (s *Server) As(token string) *User {
-	return &User{TokenResponse: wire.TokenResponse{Token: token}, server: s}
+	return &User{Token: token, server: s}
 }
 
 // LoginURL starts a client's login. Nothing listens at its redirect_uri: see Browser.

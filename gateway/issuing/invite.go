@@ -72,7 +72,7 @@ func (s *Service) signInvite(tx *store.Tx, invite *store.Invite, session *store.
 		return "", wire.Errorf(wire.CodeForbidden, "your own grant on this room is about to expire")
 	}
 	invite.Issuer, invite.Expires = issuer.ID, store.At(link.Expires)
-	holder := Request{CertificateRequest: wire.CertificateRequest{Room: r.Room, IdentityKey: r.IdentityKey, Key: r.Key}}
+	holder := Request{Room: r.Room, IdentityKey: r.IdentityKey, Key: r.Key}
 	if link.Payload, err = s.sealIdentity(tx.View, holder, session.Member, nil); err != nil {
 		return "", err
 	}

@@ -11,7 +11,7 @@ import (
 // Each slide gets the best of the grants on it, and Until is the first moment with less.
 func TestDecideAddsGrantsUp(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	member := store.Member{Person: store.Person{Provider: "corp"}, Groups: []string{"a"}}
+	member := store.Member{Provider: "corp", Groups: []string{"a"}}
 	scopes := []certs.Scope{certs.Whole(), certs.Only("s1"), certs.Only("s2"), certs.Only("s1", "s2")}
 	for range 3000 {
 		grants := make([]store.Grant, random.IntN(6))

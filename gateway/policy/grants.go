@@ -199,7 +199,7 @@ func deciderFor(v store.View, people, rooms []string) (func(personID, room strin
 // wider returns the other grants that still give the subject more than the new one.
 func (s *Service) wider(v store.View, c change) ([]store.Grant, error) {
 	// Someone in the subject and in nothing else gets what all of the subject gets.
-	members := []store.Member{{Person: store.Person{Provider: c.grant.Provider}}}
+	members := []store.Member{{Provider: c.grant.Provider}}
 	switch c.grant.Kind {
 	case store.GrantGroup:
 		members[0].Groups = []string{c.grant.Name}

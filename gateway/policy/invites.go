@@ -87,7 +87,7 @@ func (s *Service) InvitesFor(v store.View, member store.Member, room string) ([]
 	if err != nil {
 		return nil, err
 	}
-	query := InviteQuery{Room: room, Page: store.Page{Limit: store.MaxPage}}
+	query := InviteQuery{Room: room, Limit: store.MaxPage}
 	if !rights.Auditor && Decide(member, grants, v.Now).Access.Role != certs.Owner {
 		query.MakerID = member.ID
 	}

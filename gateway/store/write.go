@@ -79,7 +79,7 @@ func (s *Store) commit(batch []*write) error {
 	}
 	defer raw.Rollback() //nolint:errcheck // it fails after a commit, and otherwise adds nothing to the first error
 
-	tx := &Tx{View: View{DB: s.db.Gorm.WithContext(ctx), ctx: ctx, store: s}}
+	tx := &Tx{DB: s.db.Gorm.WithContext(ctx), ctx: ctx, store: s}
 	tx.DB.Statement.ConnPool, tx.DB.DisableNestedTransaction = raw, true
 	if tx.State, err = tx.state(lockState); err != nil {
 		return err

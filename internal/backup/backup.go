@@ -34,7 +34,7 @@ func (h Header) Holds(part server.Part) bool {
 // Write streams a snapshot of each part that the installation has. It changes and
 // migrates nothing, and can run beside a server.
 func Write(ctx context.Context, c config.Config, release string, out io.Writer) (Summary, error) {
-	summary := Summary{Header: Header{Taken: time.Now().UTC(), Release: release}}
+	summary := Summary{Taken: time.Now().UTC(), Release: release}
 	var snapshots []*sql.Tx
 	// The relay's snapshot is the earlier one, so the gateway's knows each of its rooms.
 	for _, storage := range []server.Storage{server.RelayStorage(c), server.GatewayStorage(c)} {

@@ -106,7 +106,7 @@ func (m *modifiedClient) setText(ctx context.Context, slide, element, text strin
 	// The Lamport value is above every other in this log, so only a verdict can stop the op.
 	payload.Body = fmt.Appendf(nil, `[{"op":"set","a":%q,"s":1,"l":50,"sl":%q,"el":"%s\u001f%s","k":"html","v":%q}]`,
 		replica.Actor(m.key.Key, payload.Nonce), slide, slide, element, text)
-	message := wire.Message{ID: "1", Entry: wire.Entry{Frame: wire.Frame{Kind: wire.KindOps, Chain: m.chain.ID()}}}
+	message := wire.Message{ID: "1", Kind: wire.KindOps, Chain: m.chain.ID()}
 	if err := message.Seal(m.collab.Trust.Name(), m.collab.Key.ContentKey(), m.key, payload.Encode()); err != nil {
 		return 0, err
 	}

@@ -32,8 +32,8 @@ func (s *stage) hire(name, group string) *person {
 	first, _, _ := strings.Cut(name, " ")
 	id := strings.ToLower(first)
 	p := &person{
-		Person: demoidp.Person{Subject: id, Name: name, Email: id + "@corp.example", Groups: []string{group}},
-		first:  first, home: filepath.Join(s.dir, id), file: filepath.Join(s.dir, id, "plan.json"),
+		Subject: id, Name: name, Email: id + "@corp.example", Groups: []string{group},
+		first: first, home: filepath.Join(s.dir, id), file: filepath.Join(s.dir, id, "plan.json"),
 	}
 	p.device = device.Open(p.home)
 	s.provider.AddPerson(p.Person)

@@ -8,6 +8,7 @@ package jsonv
 
 import (
 	"iter"
+	"maps"
 	"strconv"
 )
 
@@ -127,10 +128,7 @@ func Equal(a, b Value) bool {
 		}
 		return true
 	case a.IsObject() && b.IsObject():
-		others := map[string]Value{}
-		for key, member := range b.Members() {
-			others[key] = member
-		}
+		others := maps.Collect(b.Members())
 		for key, member := range a.Members() {
 			if !Equal(member, others[key]) {
 				return false

@@ -115,7 +115,7 @@ func Run(config Config, source Source) (*Summary, error) {
 		return nil, err
 	}
 	fold.AddEpochKeys(config.Keys)
-	a := &auditor{Config: config, fold: fold, Summary: Summary{Findings: []Finding{}}}
+	a := &auditor{Config: config, fold: fold, Findings: []Finding{}}
 	err = checkAhead(fold, source, a.take)
 	last := fold.Position()
 	if !a.ended {

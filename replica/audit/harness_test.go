@@ -60,7 +60,7 @@ func (h *history) store(by *author, frame wire.Frame) {
 		h.messages = append(h.messages, &wire.Message{Control: wire.CtlChain, ChainText: by.Chain})
 	}
 	h.now = h.now.Add(time.Second)
-	message := &wire.Message{Entry: wire.Entry{T: h.now.UnixMilli(), Frame: frame}}
+	message := &wire.Message{T: h.now.UnixMilli(), Frame: frame}
 	if h.messages = append(h.messages, message); frame.Kind.Logged() {
 		message.Q = h.fold.Position().Q + 1
 		testorg.Must(h.fold.Apply(&message.Entry))
