@@ -97,7 +97,7 @@ func (o cappedOrg) stream(request, headers string, body io.Reader) (answer strin
 	must(0, conn.SetDeadline(time.Now().Add(patience)))
 	total := make(chan int64)
 	go func() {
-		var out io.WriteCloser = httputil.NewChunkedWriter(conn)
+		out := httputil.NewChunkedWriter(conn)
 		if strings.Contains(headers, "Content-Length") {
 			out = conn
 		} else {

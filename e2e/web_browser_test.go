@@ -140,8 +140,12 @@ func (w webTab) newTab() *webTab {
 	}
 	must(chromedp.Call(w.ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true}))
 	w.console = new(output)
+	messages := chromedp.Console(w.ctx)
 	go func() {
-		for message := range chromedp.Console(w.ctx) {
+		for message, err := range messages {
+			if err != nil {
+				return
+			}
 			fmt.Fprintln(w.console, message.Text, message.URL)
 		}
 	}()
