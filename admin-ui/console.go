@@ -13,6 +13,7 @@ import (
 
 	"github.com/lanyard-sso/lanyard/gateway"
 	"github.com/lanyard-sso/lanyard/gateway/access"
+	"github.com/lanyard-sso/lanyard/gateway/api"
 	"github.com/lanyard-sso/lanyard/gateway/ratelimit"
 	"github.com/lanyard-sso/lanyard/gateway/store"
 )
@@ -63,6 +64,7 @@ func Mount(g *gateway.Gateway, options Options) (*Console, error) {
 		return nil, err
 	}
 	con.echo.HTTPErrorHandler = func(e *echo.Context, err error) { con.callOf(e).showError(err) }
+	con.echo.Use(api.LimitLargeBodies())
 	con.route()
 	g.Login.Handle(forConsole, con.finishSignIn)
 	g.Login.Handle(forTrial, con.finishTrial)

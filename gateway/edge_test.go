@@ -2,6 +2,7 @@ package gateway_test
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
@@ -84,6 +85,27 @@ func TestRateLimits(t *testing.T) {
 	equal(t, "a guess", guess("[2001:db8::1]:1").Code, http.StatusNotFound)
 	equal(t, "another from its network", guess("[2001:db8::2]:1").Header().Get("Retry-After"), "1")
 	equal(t, "one from elsewhere", guess("192.0.2.1:1").Code, http.StatusNotFound)
+}
+
+func TestLargeBodiesTakeTurns(t *testing.T) {
+	s := onSQLite(t)
+	const path, brief = "/auth/corp/callback", 50 * time.Millisecond
+	large := "a=" + strings.Repeat("b", 64<<10)
+	var finish func()
+	for i := range 32 {
+		if i == 8 {
+			equal(t, "a ninth from one address", s.Post("192.0.2.0", path, strings.NewReader(large), brief), http.StatusServiceUnavailable)
+			equal(t, "one from elsewhere", s.Post("192.0.2.9", path, strings.NewReader(large), time.Minute), http.StatusOK)
+		}
+		finish = s.Stall(fmt.Sprint("192.0.2.", i/8), path)
+	}
+	equal(t, "a 33rd", s.Post("192.0.2.9", wire.PathToken, strings.NewReader(large), brief), http.StatusServiceUnavailable)
+	equal(t, "a 33rd of unknown length", s.Post("192.0.2.9", path, io.MultiReader(strings.NewReader(large)), brief), http.StatusServiceUnavailable)
+	equal(t, "a small one of unknown length", s.Post("192.0.2.0", path, io.MultiReader(strings.NewReader("a=b")), brief), http.StatusOK)
+	s.LogIn("kim").CreateRoom("")
+
+	time.AfterFunc(brief, finish)
+	equal(t, "one that waits", s.Post("192.0.2.9", path, strings.NewReader(large), time.Minute), http.StatusOK)
 }
 
 func TestBadConfiguration(t *testing.T) {

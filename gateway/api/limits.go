@@ -2,12 +2,23 @@ package api
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/lanyard-sso/lanyard/gateway/ratelimit"
 )
 
-// maxBody bounds a request to the API. A grant with the largest scope is about 130 KB.
-const maxBody = 256 << 10
+const (
+	// maxBody bounds a request to the API. A grant with the largest scope is about 130 KB.
+	maxBody = 256 << 10
+
+	// A smallBody holds no more memory than a request's headers may. A larger one waits
+	// largeBodyWait for its turn, and then has largeBodyTimeout to arrive.
+	smallBody               = 64 << 10
+	maxLargeBodies          = 32
+	maxLargeBodiesOfNetwork = 8
+	largeBodyWait           = 10 * time.Second
+	largeBodyTimeout        = time.Minute
+)
 
 // RateLimits hold for each gateway process by itself.
 type RateLimits struct {

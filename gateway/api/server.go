@@ -72,6 +72,7 @@ func New(c Config) *Server {
 		polls: ratelimit.New(devicePolls), people: ratelimit.New(limits.Person), certificates: ratelimit.New(limits.certificates()),
 	}
 	s.echo.HTTPErrorHandler = s.answerError
+	s.echo.Use(LimitLargeBodies())
 	s.route()
 	return s
 }
