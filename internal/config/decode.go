@@ -26,6 +26,7 @@ func decodeText(text string, into reflect.Value, path string) error {
 	}
 	switch {
 	case err != nil && !errors.Is(err, io.EOF):
+		err = withoutAnchorName(err)
 	case err == nil && second.Content[0].Tag != "!!null":
 		return errors.New("there is more than one YAML document: remove the `---` line between them")
 	case document.IsZero():
@@ -37,6 +38,20 @@ func decodeText(text string, into reflect.Value, path string) error {
 		return nil
 	}
 	return withPasteHint(err, text)
+}
+
+// withoutAnchorName rewords the one syntax error that quotes the text, which is a secret
+// if that starts with `*` and lacks quotes.
+func withoutAnchorName(err error) error {
+	if syntax, ok := errors.AsType[*yaml.LoadError](err); ok && strings.HasPrefix(syntax.Message, "unknown anchor") {
+		return fmt.Errorf("line %d: a value that starts with `*` must name an earlier anchor, or be in quotes", syntax.Mark.Line)
+	}
+	return err
+}
+
+// isOnlyMark reports whether YAML has taken a whole value for an anchor or a tag, and so left it empty.
+func isOnlyMark(node *yaml.Node) bool {
+	return node.Kind == yaml.ScalarNode && node.Value == "" && (node.Style == yaml.TaggedStyle || node.Style == 0 && node.Anchor != "")
 }
 
 // withPasteHint points at what the eye misses in a text that has failed to decode.
@@ -57,6 +72,9 @@ func withPasteHint(err error, text string) error {
 // and that never quote a text, which could be a secret.
 func decode(node *yaml.Node, into reflect.Value, path string) error {
 	node = cmp.Or(node.Alias, node)
+	if isOnlyMark(node) {
+		return fmt.Errorf("line %d: %s starts with `&` or `!`: put it in quotes", node.Line, cmp.Or(path, "the configuration"))
+	}
 	if node.Tag == "!!null" {
 		return nil
 	}
@@ -133,7 +151,7 @@ func decodeList(node *yaml.Node, into reflect.Value, path string) error {
 	if node.Kind != yaml.SequenceNode {
 		items = []*yaml.Node{node}
 	}
-	items = slices.DeleteFunc(slices.Clone(items), func(item *yaml.Node) bool { return item.Tag == "!!null" })
+	items = slices.DeleteFunc(slices.Clone(items), func(item *yaml.Node) bool { return item.Tag == "!!null" && !isOnlyMark(item) })
 	into.Set(reflect.MakeSlice(into.Type(), len(items), len(items)))
 	problems := make([]error, len(items))
 	for i, item := range items {
