@@ -75,34 +75,54 @@ func TestSAML(t *testing.T) {
 	refused(t, errOf(whoami(kim)), wire.CodeLoginRequired, "logged out at the identity provider")
 }
 
+// withSAML starts a node whose file also has these SAML providers.
+func withSAML(s *server, names ...string) *server {
+	return s.Node(func(c *gateway.Config) {
+		c.Providers = slices.Clone(c.Providers)
+		for _, name := range names {
+			c.Providers = append(c.Providers, idp.Config{Name: name, SAML: &idp.SAMLConfig{MetadataURL: s.Address + "/" + name}})
+		}
+	})
+}
+
+func samlMetadata(s *server, name string) string {
+	return serve(s, httptest.NewRequest(http.MethodGet, s.Providers.URLs(name).Metadata, nil)).Body.String()
+}
+
+func samlCertificate(s *server, name string) string {
+	return regexp.MustCompile(`X509Certificate[^>]*>([^<]+)<`).FindStringSubmatch(samlMetadata(s, name))[1]
+}
+
+// storeSharedSAMLKey makes the database one that holds one key for all, and returns its certificate.
+func storeSharedSAMLKey(t *testing.T, s *server) string {
+	shared := must(saml.GenerateKey(s.Clock.Now()))
+	ok(t, s.Store.Write(t.Context(), func(tx *store.Tx) error {
+		return errOf(tx.EnsureSecret("SAML key v1", func() ([]byte, error) { return shared, nil }))
+	}))
+	return base64.StdEncoding.EncodeToString(must(saml.ParseKey(shared)).Certificate.Raw)
+}
+
 func TestEachSAMLProviderHasItsOwnKey(t *testing.T) {
 	s := onSQLite(t)
-	with := func(names ...string) *server {
-		return s.Node(func(c *gateway.Config) {
-			c.Providers = slices.Clone(c.Providers)
-			for _, name := range names {
-				c.Providers = append(c.Providers, idp.Config{Name: name, SAML: &idp.SAMLConfig{MetadataURL: s.Address + "/" + name}})
-			}
-		})
-	}
-	certificate := func(node *server, name string) string {
-		metadata := serve(node, httptest.NewRequest(http.MethodGet, node.Providers.URLs(name).Metadata, nil)).Body.String()
-		return regexp.MustCompile(`X509Certificate[^>]*>([^<]+)<`).FindStringSubmatch(metadata)[1]
-	}
+	want := storeSharedSAMLKey(t, s)
+	withSAML(s) // as a restore does, if its configuration has no providers
+	equal(t, "the first provider has the shared key", samlCertificate(withSAML(s, "first"), "first") == want, true)
 
-	// A database that holds one key for all: the provider that it served keeps it.
-	shared := must(saml.GenerateKey(s.Clock.Now()))
-	if err := s.Store.Write(t.Context(), func(tx *store.Tx) error {
-		return errOf(tx.EnsureSecret("SAML key v1", func() ([]byte, error) { return shared, nil }))
-	}); err != nil {
-		t.Fatal(err)
-	}
-	want := base64.StdEncoding.EncodeToString(must(saml.ParseKey(shared)).Certificate.Raw)
-	equal(t, "the first provider's certificate", certificate(with("first"), "first"), want)
-
-	later := with("first", "second", "third")
-	equal(t, "the first provider's certificate", certificate(later, "first"), want)
-	if second, third := certificate(later, "second"), certificate(later, "third"); second == want || third == want || second == third {
+	later := withSAML(s, "first", "second", "third")
+	equal(t, "the first provider keeps it", samlCertificate(later, "first") == want, true)
+	if second, third := samlCertificate(later, "second"), samlCertificate(later, "third"); second == want || third == want || second == third {
 		t.Error("two providers share a key")
 	}
+}
+
+func TestProvidersThatShareASAMLKeyTakeNoCBC(t *testing.T) {
+	onBoth(t, func(t *testing.T, s *server) {
+		want := storeSharedSAMLKey(t, s)
+		withSAML(s, "first", "second")
+		later := withSAML(s, "first", "second", "third")
+		for name, shares := range map[string]bool{"first": true, "second": true, "third": false} {
+			equal(t, name+" has the shared key", samlCertificate(later, name) == want, shares)
+			equal(t, name+" offers CBC", strings.Contains(samlMetadata(later, name), "-cbc"), !shares)
+		}
+	})
 }

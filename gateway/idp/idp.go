@@ -151,6 +151,8 @@ type ReplayCache interface {
 type KeyPair struct {
 	Key         *rsa.PrivateKey
 	Certificate *x509.Certificate
+	// Shared is set if another provider has the same key.
+	Shared bool
 }
 
 // Env is what the gateway lends to a provider.

@@ -1,6 +1,7 @@
 package providers
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/lanyard-sso/lanyard/gateway/idp"
@@ -25,11 +26,19 @@ func ensureSAMLKey(tx *store.Tx, config idp.Config) error {
 }
 
 func loadSAMLKey(v store.View, provider string) (*idp.KeyPair, error) {
-	text, err := v.Secret(samlKeyOf(provider))
+	keys, err := v.Secrets(samlKeyOf(""))
 	if err != nil {
 		return nil, err
 	}
-	return saml.ParseKey(text)
+	own := samlKeyOf(provider)
+	pair, err := saml.ParseKey(keys[own])
+	if err != nil {
+		return nil, err
+	}
+	for name, key := range keys {
+		pair.Shared = pair.Shared || name != own && bytes.Equal(key, keys[own])
+	}
+	return pair, nil
 }
 
 // handOverSharedSAMLKey gives a shared key to the providers that there are, whose IdPs
@@ -51,10 +60,11 @@ func (r *Registry) handOverSharedSAMLKey(tx *store.Tx, file []idp.Config) error 
 		}
 		configs = append(configs, config)
 	}
+	configs = slices.DeleteFunc(configs, func(config idp.Config) bool { return config.SAML == nil })
+	if len(configs) == 0 {
+		return nil // A restore or a command may run with a file that lacks the server's providers.
+	}
 	for _, config := range configs {
-		if config.SAML == nil {
-			continue
-		}
 		if _, err := tx.EnsureSecret(samlKeyOf(config.Name), func() ([]byte, error) { return key, nil }); err != nil {
 			return err
 		}

@@ -120,6 +120,16 @@ func (v View) Secret(name string) ([]byte, error) {
 	return v.store.Vault.Open(TableSecrets, name, row.Sealed)
 }
 
+// Secrets returns the secrets whose names start with prefix.
+func (v View) Secrets(prefix string) (map[string][]byte, error) {
+	rows, err := All[sealedRow](v.DB.Table(TableSecrets).Where("substr(id, 1, ?) = ?", len(prefix), prefix))
+	secrets := map[string][]byte{}
+	for i := 0; i < len(rows) && err == nil; i++ {
+		secrets[rows[i].ID], err = v.store.Vault.Open(TableSecrets, rows[i].ID, rows[i].Sealed)
+	}
+	return secrets, err
+}
+
 // EnsureSecret is Secret, but has generate make a missing one, once for all gateways.
 func (tx *Tx) EnsureSecret(name string, generate func() ([]byte, error)) ([]byte, error) {
 	secret, err := tx.Secret(name)

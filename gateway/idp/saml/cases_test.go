@@ -127,6 +127,13 @@ func TestCase22EncryptedAssertions(t *testing.T) {
 	f.encrypt = with(xmlenc.PKCS1v15(), xmlenc.AES256GCM)
 	_, err = f.login()
 	testidp.WantFailure(t, err, idp.StepResponse, "RSA-OAEP")
+
+	f.built, f.env.SAMLKey = nil, new(*f.env.SAMLKey)
+	f.env.SAMLKey.Shared, f.encrypt = true, with(xmlenc.OAEP(), xmlenc.AES256CBC)
+	_, err = f.login()
+	testidp.WantFailure(t, err, idp.StepResponse, "the same SAML key")
+	f.encrypt = with(xmlenc.OAEP(), xmlenc.AES256GCM)
+	f.identity()
 }
 
 func TestCase22OurMetadataNeedsNoIdP(t *testing.T) {

@@ -140,6 +140,9 @@ func (p *Provider) explain(step idp.Step, err error, m IDPMetadata, seen outline
 	case errors.Is(err, crewjam.ErrInvalidSignature):
 		return idp.Fail(step, "a valid signature, made with SHA-256 or better", reason,
 			"Have the IdP sign with SHA-256. If it encrypts with AES-CBC, it must sign the response, not only the assertion.")
+	case p.base.RejectCBCEncryption && strings.Contains(reason, "RejectCBCEncryption"): // it has no error of its own
+		return idp.Fail(step, "AES-GCM, since another provider has the same SAML key", reason,
+			"Have the IdP encrypt with AES-GCM, or not at all. A provider that is deleted in the console and added again gets a key of its own.")
 	case errors.Is(err, crewjam.ErrDecryptionFailed):
 		return idp.Fail(step, "an assertion encrypted to Lanyard's certificate with RSA-OAEP", reason, "Import Lanyard's metadata at the IdP again.")
 	case errors.Is(err, crewjam.ErrIssuerMismatch):

@@ -86,6 +86,8 @@ func New(config idp.Config, env idp.Env) (*Provider, error) {
 		RejectUnknownConditions:     true,
 		RejectExpiredIDPMetadata:    true,
 		RequireSignedResponseForCBC: true,
+		// This IdP could sign another's ciphertext as its own, and read it from our answers.
+		RejectCBCEncryption: env.SAMLKey.Shared,
 	}
 	err := errors.Join(
 		p.base.AcsURL.UnmarshalBinary([]byte(urls.Callback)),
