@@ -10,6 +10,7 @@ import (
 
 	"github.com/lanyard-sso/lanyard/certs"
 	"github.com/lanyard-sso/lanyard/gateway"
+	"github.com/lanyard-sso/lanyard/gateway/directory"
 	"github.com/lanyard-sso/lanyard/gateway/events"
 	"github.com/lanyard-sso/lanyard/gateway/gatewaytest"
 	"github.com/lanyard-sso/lanyard/gateway/idp"
@@ -109,5 +110,24 @@ func TestANameIsKeptForItsIssuer(t *testing.T) {
 		equal(t, "the same issuer has its people back", logInAt(s, "partner", "pat").ID, pat.ID)
 		other.PreviousIssuer = first.OIDC.Issuer
 		ok(t, save(other))
+	})
+}
+
+func TestAHiddenProviderDoesNotInheritTheFilesPeople(t *testing.T) {
+	onBoth(t, func(t *testing.T, s *server) {
+		addPartner(t, s)
+		stored := must(s.Providers.Find(s.View(), "partner")).Config
+		hiding := s.Node(func(c *gateway.Config) {
+			c.Providers = append(slices.Clone(c.Providers), s.IdP.Register(s.Address, "partner"))
+		})
+		in := directory.SignIn{Provider: "partner", Login: idp.Login{Identity: idp.Identity{Subject: "pat"}}, Kind: store.LoginClient}
+		must(hiding.Directory.SignIn(t.Context(), in, laptop))
+
+		after := s.Node()
+		refused(t, errOf(after.Providers.Get(t.Context(), "partner")), wire.CodeNotFound, "partner")
+		refused(t, after.Directory.SaveProvider(t.Context(), operator, stored, true), wire.CodeConflict, "previous_issuer")
+		stored.PreviousIssuer = s.Config.Providers[0].OIDC.Issuer
+		ok(t, after.Directory.SaveProvider(t.Context(), operator, stored, true))
+		must(after.Providers.Get(t.Context(), "partner"))
 	})
 }

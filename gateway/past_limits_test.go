@@ -12,6 +12,8 @@ import (
 
 	"github.com/lanyard-sso/lanyard/certs"
 	"github.com/lanyard-sso/lanyard/gateway"
+	"github.com/lanyard-sso/lanyard/gateway/directory"
+	"github.com/lanyard-sso/lanyard/gateway/idp"
 	"github.com/lanyard-sso/lanyard/gateway/policy"
 	"github.com/lanyard-sso/lanyard/gateway/ratelimit"
 	"github.com/lanyard-sso/lanyard/gateway/store"
@@ -62,6 +64,17 @@ func TestCountsPastTheirLimits(t *testing.T) {
 	}
 	refused(t, errOf(s.Access.CreateToken(t.Context(), operator, "one more", true, 1)), wire.CodeTooLarge, "at most 200 tokens")
 
+	save := func(name string) error {
+		config := s.Config.Providers[0]
+		config.Name = name
+		return s.Directory.SaveProvider(t.Context(), operator, config, false)
+	}
+	for i := range 100 {
+		ok(t, save(fmt.Sprint("p", i)))
+	}
+	refused(t, save("one-more"), wire.CodeTooLarge, "at most 100 providers")
+	ok(t, save("p0"))
+
 	err = s.Policy.UpdateSettings(t.Context(), operator, func(next *policy.Settings) {
 		next.Auditors = slices.Repeat([]policy.Selector{"group:eng"}, 201)
 	})
@@ -71,6 +84,30 @@ func TestCountsPastTheirLimits(t *testing.T) {
 	s.Clock.Advance(time.Second)
 	must(whoami(s.LogIn("kim")))
 	refused(t, errOf(whoami(kim)), wire.CodeLoginRequired, "too many newer logins")
+}
+
+func TestGroupsPastTheRoomInACertificate(t *testing.T) {
+	s := onSQLite(t)
+	room := s.LogIn("kim").CreateRoom("")
+	var groups []string
+	for i := range 20 {
+		groups = append(groups, fmt.Sprintf("%01000d", i))
+	}
+	in := directory.SignIn{Provider: "corp", Login: idp.Login{Identity: idp.Identity{Subject: "max", Name: "Max", Groups: groups}}, Kind: store.LoginClient}
+	member, owner := s.As(must(s.Directory.SignIn(t.Context(), in, laptop))), s.LogIn("kim")
+	owner.Grant(room, everyone, certs.None)
+	for i, name := range groups {
+		owner.Grant(room, group(name), certs.Writer, fmt.Sprint("s", i))
+	}
+
+	certificate, key := member.Certify(room), room.Secret.IdentityKey()
+	shown := must(key.Open(certificate.Link))
+	if n := len(shown.Groups); n == 0 || n > 8 || shown.Name != "Max" {
+		t.Errorf("the certificate shows %q with %d groups", shown.Name, n)
+	}
+	for i := range groups {
+		equal(t, fmt.Sprint("the access from group ", i), certificate.MayWrite(key.ScopeTag(fmt.Sprint("s", i))), true)
+	}
 }
 
 func TestCertificatesPastTheirRate(t *testing.T) {

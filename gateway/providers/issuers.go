@@ -42,6 +42,14 @@ func (r *Registry) bindAll(tx *store.Tx) error {
 	return err
 }
 
+// isDisplaced reports whether a stored provider's name has gone to another issuer, as it
+// does while the file has a provider of that name. Saving it again takes it through bind.
+func isDisplaced(v store.View, p *Provider) (bool, error) {
+	issuers, err := issuersByName.Get(v, nil)
+	bound := issuers[p.Config.Name]
+	return bound != "" && bound != p.Issuer, err
+}
+
 // bind refuses to hand one issuer's people or grants to another, unless the settings
 // say that the provider has moved.
 func bind(tx *store.Tx, p *Provider) error {

@@ -193,7 +193,11 @@ func (r *Registry) stored(v store.View, row store.Provider) (*Provider, error) {
 	if p, err = r.build(v, config); err != nil {
 		return nil, err
 	}
-	p.Enabled, p.version = row.Enabled, row.Version
+	displaced, err := isDisplaced(v, p)
+	if err != nil {
+		return nil, err
+	}
+	p.Enabled, p.version = row.Enabled && !displaced, row.Version
 	r.mu.Lock()
 	r.built[row.ID] = p
 	r.mu.Unlock()
@@ -213,6 +217,13 @@ func (r *Registry) configOf(row store.Provider) (config idp.Config, err error) {
 func (r *Registry) Put(tx *store.Tx, actor events.Actor, config idp.Config, enabled bool) error {
 	if err := r.checkStored(config.Name); err != nil {
 		return err
+	}
+	var others int64
+	if err := tx.DB.Model(&store.Provider{}).Where("id <> ?", config.Name).Count(&others).Error; err != nil {
+		return err
+	}
+	if others >= maxStored {
+		return wire.Errorf(wire.CodeTooLarge, "there can be at most %d providers beside those of the configuration file: delete one first", maxStored)
 	}
 	if err := ensureSAMLKey(tx, config); err != nil {
 		return err
