@@ -51,6 +51,10 @@ func (op *Op) Name() string {
 // Deletes reports whether the op deletes a slide, an element or a comment.
 func (op *Op) Deletes() bool { return op.typ == opDel || op.typ == opCmt && op.extra.do == doDelete }
 
+// SetsColumns reports whether the op writes a table's columns whole, which spells out
+// its blank cells.
+func (op *Op) SetsColumns() bool { return op.typ == opSet && op.k == columnsKey }
+
 func (op *Op) stamp() stamp { return stamp{op.L, op.A} }
 
 type opType uint8

@@ -184,6 +184,16 @@ func (t *table) grid() grid {
 	return g
 }
 
+// TableCells returns the size of the table on the node that op names, or 0 if none there
+// merges by cell.
+func (d *Doc) TableCells(op *Op) int {
+	p, err := (&step{Doc: d, op: op}).locate()
+	if n := d.find(p); err == nil && n != nil && n.table != nil {
+		return n.table.rows * n.table.columns
+	}
+	return 0
+}
+
 // editTable applies a tbl op.
 func (s *step) editTable() error {
 	op, seed := s.op, s.op.extra.seed

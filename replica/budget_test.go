@@ -166,6 +166,8 @@ func TestNoEditAddsMoreThanItIsCharged(t *testing.T) {
 		{`once"`, `onces"`},
 		{`"x":1`, rows(1, 5000)},
 		{`[0,0,`, `[1,0,`},
+		{`"notes":""`, `"notes":"",` + rows(1, 1)},
+		{rows(1, 1), strings.ReplaceAll(rows(140, 140), "0", `{"html":""}`)},
 	} {
 		bob.nonce[0]++
 		var body []byte
@@ -176,6 +178,9 @@ func TestNoEditAddsMoreThanItIsCharged(t *testing.T) {
 		})
 		check(pair[1], string(testorg.Must(body, err)))
 	}
+	bob.nonce[0]++
+	bob.seq = 1000
+	check("blank cells", bob.ops(`"op":"set","sl":"s1","k":"columns","v":[]`))
 }
 
 func TestALogOfPlaintextVersion1KeepsItsVerdictsAndItsCheckpoints(t *testing.T) {

@@ -59,25 +59,41 @@ func (d *Deck) apply(by Author, body []byte) []Verdict {
 	verdicts := make([]Verdict, len(ops))
 	author, allow := by.deckAuthor(), by.allowDeck
 	for i := range ops {
+		// What an op cannot have added is given back. Charges bring on a weighing, which
+		// small ops must not be able to force.
+		refund := 0
+		if by.limited() && ops[i].SetsColumns() {
+			refund = max(0, blankCellsBytes-blankCellBytes*d.doc.TableCells(&ops[i]))
+		}
 		target, err := d.doc.Judge(&ops[i], author, allow)
 		verdicts[i] = Verdict{Target: target.String(), Section: target.Slide, Change: ops[i].Name()}
 		if err != nil {
 			verdicts[i].Dropped = err.Error()
 		}
+		if by.limited() {
+			if err != nil {
+				refund = deckGrowth(ops[i:i+1], by)
+			}
+			if err != nil && i == 0 {
+				refund -= opBytes // The actor's sequence number is still recorded.
+			}
+			by.purse.paid -= int64(refund)
+		}
 	}
 	return verdicts
 }
 
+const (
+	opBytes = 64 // stamps, a digest and lengths
+	// A table has a slot for each cell and two for each line.
+	tableFactor, tableBytes = 24, 1 << 20
+	// Setting a table's columns spells out its blank cells: one, and those of the largest table.
+	blankCellBytes, blankCellsBytes = 13, 256 << 10
+)
+
 // deckGrowth is at least the weight that ops add to a deck, if they neither insert
 // nor delete a slide.
 func deckGrowth(ops []crdt.Op, by Author) (growth int) {
-	const (
-		opBytes = 64 // stamps, a digest and lengths
-		// A table has a slot for each cell and two for each line.
-		tableFactor, tableBytes = 24, 1 << 20
-		// Setting a table's columns spells out its blank cells.
-		blankCellsBytes = 256 << 10
-	)
 	for i := range ops {
 		text := crdt.EncodeOps(ops[i : i+1]) // A number can be longer than it was sent.
 		growth += opBytes + deckWeight(text)
@@ -86,7 +102,7 @@ func deckGrowth(ops []crdt.Op, by Author) (growth int) {
 			growth += deckWeight([]byte(by.Who + by.Byline()))
 		case name == "tbl":
 			growth += min(tableFactor*len(text), tableBytes)
-		case name == "set" && bytes.Contains(text, []byte(`,"k":"columns"`)):
+		case ops[i].SetsColumns():
 			growth += blankCellsBytes
 		}
 	}

@@ -3,9 +3,12 @@ package replica_test
 import (
 	"bytes"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/lanyard-sso/lanyard/certs"
 	"github.com/lanyard-sso/lanyard/crdt/yjs"
@@ -139,5 +142,41 @@ func TestTheFirstContentOfAYjsRoomHoldsNothingDeleted(t *testing.T) {
 	first := testorg.Must(replica.YjsUpdate(r.localFor(r.owner).FirstBody(file)))
 	if bytes.Contains(first, []byte("secret")) || !bytes.Contains(first, []byte("plan")) {
 		t.Errorf("%q", first)
+	}
+}
+
+// Each weighing costs every member as much as writing a checkpoint.
+func TestSmallOpsCannotHaveTheStateWeighedAgainAndAgain(t *testing.T) {
+	weighed := regexp.MustCompile(`"weighed":\d+`)
+	for _, access := range []certs.Access{testorg.Access(certs.Commenter), testorg.Access(certs.Writer, "s1")} {
+		r := newRoom(t)
+		rogue := r.actor("Rogue", access)
+		r.lets(rogue, addComment("first", ""))
+		before := weighed.Find(r.live.Checkpoint())
+		for range 50 {
+			r.now = r.now.Add(time.Millisecond)
+			r.append(rogue, rogue.frame(wire.KindOps, rogue.ops(`"op":"set","sl":"s1","k":"columns","v":[]`)))
+		}
+		if after := weighed.Find(r.live.Checkpoint()); before == nil || !bytes.Equal(before, after) {
+			t.Errorf("%s: %s, then %s", access.Role, before, after)
+		}
+	}
+}
+
+// These decide a guest's name and which keys of a comment count. If a release of Go
+// changes one, the old set must be spelled out, or members would judge differently.
+func TestTheUnicodePropertiesInVerdictsAreUnchanged(t *testing.T) {
+	var separators, folded []rune
+	for r := rune(utf8.RuneSelf); r <= unicode.MaxRune; r++ {
+		if r > 0x9f && (unicode.IsSpace(r) || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+			separators = append(separators, r)
+		}
+		if unicode.SimpleFold(r) < utf8.RuneSelf {
+			folded = append(folded, r)
+		}
+	}
+	const want = "[a0 61c 1680 2000 2001 2002 2003 2004 2005 2006 2007 2008 2009 200a 200e 200f 2028 2029 202a 202b 202c 202d 202e 202f 205f 2066 2067 2068 2069 3000] [17f 212a]"
+	if got := fmt.Sprintf("%x %x", separators, folded); got != want {
+		t.Error(got)
 	}
 }
