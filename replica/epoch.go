@@ -44,11 +44,22 @@ func (k keysBody) fits(kind wire.Kind) bool {
 }
 
 type ask struct {
-	Recipient b64.Bytes `json:"recipient"`
+	Recipient recipientKey `json:"recipient"`
 	// Has is the epoch that the device holds already, or 0.
 	Has uint32 `json:"has"`
 	// Insists says that the device has been sent a false wrap, so every member should answer.
 	Insists bool `json:"insists,omitempty"`
+}
+
+// recipientKey is bytes that null clears. If an ask names its recipient twice, releases
+// of encoding/json would otherwise disagree about it.
+type recipientKey []byte
+
+func (k recipientKey) MarshalText() ([]byte, error) { return b64.Append(nil, k), nil }
+
+func (k *recipientKey) UnmarshalJSON(data []byte) error {
+	*k = nil
+	return json.Unmarshal(data, (*b64.Bytes)(k))
 }
 
 type handover struct {

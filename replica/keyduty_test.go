@@ -193,3 +193,15 @@ func TestNoKeyGoesToAChainWhoseIssuingKeyIsRevokedByItsDate(t *testing.T) {
 		}
 	}
 }
+
+// Whether null clears a field that has been set depends on the release of encoding/json.
+func TestAnAskIsReadAlikeByEveryReleaseOfGo(t *testing.T) {
+	v, olga := newVault(t)
+	rogue := v.holder("Rogue", certs.Reader)
+	syncAll(rogue, olga, rogue)
+	rogue.send(wire.KindKeys, &replica.Batch{Body: fmt.Appendf(nil, `{"ask":{"recipient":"%0100d","Recipient":null}}`, 0)})
+	olga.read()
+	if header, _, _ := bytes.Cut(olga.Checkpoint(), []byte("\n")); !bytes.Contains(header, []byte(`{"recipient":"",`)) {
+		t.Errorf("%s", header)
+	}
+}
