@@ -108,3 +108,24 @@ func TestAnAmbiguousIDChangesNothing(t *testing.T) {
 		t.Errorf("%+v", left)
 	}
 }
+
+// Go quotes a character as itself or as an escape, by the Unicode tables of its release.
+func TestASuggestionIsReadWhicheverReleaseQuotedIt(t *testing.T) {
+	for _, c := range []struct {
+		character, escape string
+		hidden            bool
+	}{
+		{"\U0001fae9", `\\U0001fae9`, false}, // new in Unicode 16
+		{"\U0003fffd", `\\U0003fffd`, false}, // not assigned yet
+		{"\u200b", `\\u200b`, true},
+	} {
+		content, _ := suggested(t, "ten", "ten", "two"+c.character)
+		escaped := swap(content, c.character+`\"`, c.escape+`\"`)
+		if s := review.Suggestions(escaped); len(s) != 1 || s[0].Note != "why" {
+			t.Errorf("%s: %+v", escaped, s)
+		}
+		if plain := swap(escaped, c.escape, c.character); len(review.Suggestions(plain)) == 0 != c.hidden {
+			t.Errorf("%s: %+v", plain, review.Suggestions(plain))
+		}
+	}
+}

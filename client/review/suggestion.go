@@ -4,6 +4,7 @@ import (
 	"encoding/base32"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -63,6 +64,20 @@ const (
 // nothing of suggestions.
 func (r Replacement) wording() string {
 	return fmt.Sprintf("Suggestion: replace %q with %q.", r.Old, r.New)
+}
+
+// cutWording is strings.Cut around the wording. It reads the quotes instead of making
+// them again, as which characters %q escapes differs between releases of Go.
+func (r Replacement) cutWording(text string) (before, after string, found bool) {
+	before, after, found = strings.Cut(text, "Suggestion: replace ")
+	for _, part := range [...][2]string{{r.Old, " with "}, {r.New, "."}} {
+		quoted, _ := strconv.QuotedPrefix(after)
+		value, err := strconv.Unquote(quoted)
+		hides := strings.ContainsFunc(quoted, func(c rune) bool { return unicode.Is(unicode.Cf, c) })
+		rest, follows := strings.CutPrefix(after[len(quoted):], part[1])
+		after, found = rest, found && follows && err == nil && value == part[0] && !hides
+	}
+	return before, after, found
 }
 
 func (r Replacement) id(at string) string {
@@ -125,7 +140,7 @@ func suggestionIn(thread Thread) (Suggestion, bool) {
 		return s, false
 	}
 	// After a rotation the author's name stands in front.
-	credit, note, shown := strings.Cut(thread.Text, s.wording())
+	credit, note, shown := s.cutWording(thread.Text)
 	s.Note = strings.TrimSpace(credit + note)
 	if thread.Resolved {
 		s.State = Closed
