@@ -2,7 +2,6 @@ package crdt
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"strings"
 
@@ -17,8 +16,8 @@ const (
 // spread returns the order key of item i among n evenly spaced ones.
 func spread(i, n int) string {
 	width := 2
-	if n+2 >= radix {
-		width = int(math.Ceil(math.Log(float64(n+2))/math.Log(float64(radix)))) + 1
+	for keys := radix; keys < n+2; keys *= radix { // The last bit of math.Log depends on the machine.
+		width++
 	}
 	key := make([]byte, 0, 8)
 	fraction := float64(i+1) / float64(n+1)
