@@ -15,3 +15,10 @@ func TestPresenceAndOutboxPastTheirLimits(t *testing.T) {
 		}
 	}
 }
+
+// It is valid JSON alone, and too deep to encode inside a frame.
+func TestPresenceNestedAsDeeplyAsJSONAllows(t *testing.T) {
+	if err := new(Room).SetPresence([]byte(strings.Repeat("[", 10_000) + strings.Repeat("]", 10_000))); err == nil {
+		t.Error("it was taken")
+	}
+}

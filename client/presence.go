@@ -92,11 +92,12 @@ func (r *Room) handleLive(entry *wire.Entry) {
 
 // SetPresence shows the others a JSON value, such as the slide and the selection.
 func (r *Room) SetPresence(state json.RawMessage) error {
-	if state != nil && !json.Valid(state) {
+	frame, err := json.Marshal(presenceFrame{Hello: true, State: state})
+	if err != nil || state != nil && len(state) == 0 {
 		return errors.New("presence must be JSON")
 	}
-	if size := len(mustjson.Encode(presenceFrame{Hello: true, State: state})); size > maxPresenceBytes {
-		return &wire.SizeError{Size: size, Limit: maxPresenceBytes}
+	if len(frame) > maxPresenceBytes {
+		return &wire.SizeError{Size: len(frame), Limit: maxPresenceBytes}
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
