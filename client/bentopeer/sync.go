@@ -57,6 +57,8 @@ type session struct {
 	result device.Result
 	// written is the file as it was last written, and edited as it was last saved by another program.
 	written, edited lineage
+	// kept is the save that was last set aside, so that a retry makes no second copy.
+	kept []byte
 	// incomplete says that the room may lack some of the file's edits.
 	incomplete bool
 	// missing is the warnings about assets that the last write gave.
@@ -125,15 +127,39 @@ func (s *session) take(ctx context.Context, file *docfile.File) (err error) {
 		return nil
 	}
 	before, taken := known.base, known.taken
-	if taken == nil {
+	switch {
+	case taken == nil:
 		taken = before
-	} else if !known.replaced {
+	case !known.replaced:
+		before = taken
+	case rebase.Undoes(before, taken, mine):
+		if err := s.keepEarlierSave(file, taken); err != nil {
+			return err
+		}
 		before = taken
 	}
 	if err = s.send(ctx, before, taken, mine); err == nil && !bytes.Equal(mine, taken) {
-		s.edited = lineage{block: known.block, base: known.base, taken: mine}
+		s.edited, s.kept = lineage{block: known.block, base: known.base, taken: mine}, nil
 	}
 	return err
+}
+
+// keepEarlierSave saves the edits that file is about to take back, since it may come
+// from another window, which never had them.
+func (s *session) keepEarlierSave(file *docfile.File, taken []byte) error {
+	if bytes.Equal(taken, s.kept) {
+		return nil
+	}
+	data, err := file.Render(taken, file.Collab())
+	if err != nil {
+		return err
+	}
+	aside, err := device.SaveAside(s.path, data)
+	if err != nil {
+		return err
+	}
+	s.kept, s.result.Aside, s.result.Warnings = taken, append(s.result.Aside, aside), append(s.result.Warnings, device.TakenBack)
+	return nil
 }
 
 // join connects with a file's state. It returns the file as a fork, and the document

@@ -126,3 +126,30 @@ func TestAWatchedFileFollowsItsRoom(t *testing.T) {
 		t.Errorf("the watch ended with %v, and left %v", err, copies())
 	}
 }
+
+func TestAWatchedFileTakesBackOneEditWithoutReloading(t *testing.T) {
+	mine := newCopy(t, signedRoom(t))
+	s := &session{dev: mine.device(), path: mine.path}
+	defer s.leave()
+	save := func(text string) {
+		mine.write(text)
+		file := must(s.read())
+		must(0, s.take(t.Context(), file))
+		must(0, s.writeBack(t.Context(), file))
+	}
+	save(string(must(os.ReadFile(mine.path))))
+	edits := strings.NewReplacer("Tides", "Waves", "none", "mine", `"x":1`, `"x":2`)
+	buffer := edits.Replace(string(must(os.ReadFile(mine.path))))
+	save(buffer)
+	save(strings.Replace(buffer, "Waves", "Tides", 1))
+	if !strings.Contains(mine.document(), "Tides") || len(s.result.Aside) != 1 || len(s.result.Warnings) != 1 {
+		t.Fatalf("%+v, and the file holds %s", s.result, mine.document())
+	}
+
+	// It may have been another window's save, so the copy makes the edit again.
+	aside := s.result.Aside[0]
+	must(SyncFile(t.Context(), mine.device(), aside, must(docfile.Read(aside))))
+	if got := string(must(docfile.Read(aside)).Document()); got != edits.Replace(deck) {
+		t.Error(got)
+	}
+}

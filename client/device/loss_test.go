@@ -9,6 +9,7 @@ import (
 
 	"github.com/lanyard-sso/lanyard/client/device"
 	"github.com/lanyard-sso/lanyard/internal/testorg"
+	"github.com/lanyard-sso/lanyard/replica"
 	"github.com/lanyard-sso/lanyard/wire"
 )
 
@@ -40,6 +41,23 @@ func TestTwoWindowsThatAddTheSameDefaultsLoseNoEdit(t *testing.T) {
 		t.Fatal(err)
 	}
 	o.kim.shows(append(defaults, "Plan", "First window", "delta", "second window")...)
+}
+
+func TestAWatcherThatCannotSendAnUndoKeepsOneCopy(t *testing.T) {
+	o := newOffice(t)
+	original := o.kim.read()
+	o.kim.edit("beta", "beta one", "Plan", "Plan B", `"x":1`, `"x":5`)
+	o.kim.sync()
+	_, reports := o.kim.watch()
+	o.kim.write(replace(t, original, "beta", "beta one", "Plan", "Plan B", "n2", strings.Repeat("x", replica.MaxBodyBytes-20)))
+	var copies []string
+	for told := ""; !strings.Contains(told, "left as it is"); { // which takes a second try
+		report := <-reports
+		copies, told = append(copies, report.Aside...), strings.Join(report.Warnings, "")
+	}
+	if len(copies) != 1 {
+		t.Error(copies)
+	}
 }
 
 func TestASyncThatWaitedItsTurnDoesNotUndoALaterSave(t *testing.T) {

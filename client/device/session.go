@@ -47,6 +47,8 @@ type session struct {
 	opened chan struct{}
 
 	written, edited lineage
+	// kept is the earlier save that has been set aside, so that a retry makes no second copy.
+	kept []byte
 	// owner is nil unless the user owns this personal room.
 	owner *personalOwner
 	// missing holds the assets that the last rendering lacked.

@@ -66,7 +66,7 @@ func (s *session) queue(ctx context.Context, file *docfile.File, known lineage) 
 		return fmt.Errorf("%s: %w", s.source.path, &wire.SizeError{Size: growth, Limit: replica.MaxBodyBytes})
 	}
 	undoes := known.Replaced && s.collab.Trust.Document != wire.Yjs && rebase.Undoes(known.base, known.taken, mine)
-	if undoes {
+	if undoes && !bytes.Equal(known.taken, s.kept) {
 		if err := s.keepEarlierSave(ctx, file, known.taken); err != nil {
 			return err
 		}
@@ -105,7 +105,7 @@ func (s *session) queue(ctx context.Context, file *docfile.File, known lineage) 
 }
 
 func (s *session) noteTaken(known lineage, mine []byte) error {
-	s.edited = lineage{At: known.At, base: known.base, taken: mine}
+	s.edited, s.kept = lineage{At: known.At, base: known.base, taken: mine}, nil
 	return s.storage.Commit(map[string][]byte{keyEdited: s.edited.encode()})
 }
 
@@ -121,6 +121,9 @@ func (s *session) keep(file *docfile.File, refused []replica.Verdict) error {
 	return nil
 }
 
+// TakenBack is the warning that comes with a copy of the earlier save.
+const TakenBack = "this save lacks some edits of the one before, so they were taken back: if you did not undo them, sync the saved copy"
+
 // keepEarlierSave saves the edits that file is about to take back, since it may come
 // from another window, which never had them. Syncing the copy makes them again.
 func (s *session) keepEarlierSave(ctx context.Context, file *docfile.File, taken []byte) error {
@@ -134,7 +137,8 @@ func (s *session) keepEarlierSave(ctx context.Context, file *docfile.File, taken
 		return err
 	}
 	s.record(func(result *Result) { result.Aside = append(result.Aside, aside) })
-	s.warn("this save lacks some edits of the one before, so they were taken back: if you did not undo them, sync the saved copy")
+	s.warn(TakenBack)
+	s.kept = taken
 	return nil
 }
 
