@@ -39,3 +39,21 @@ func TestAReaderAloneCannotPromiseThatHistoryIsHidden(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestARoomPastTheLimitOfACheckpoint(t *testing.T) {
+	o := newOffice(t, wire.ReadLink)
+	owner := o.join(o.kim)
+	must(owner.Sync(t.Context()))
+	for _, key := range []string{"a", "b"} {
+		o.retitle(owner, `"slides"`, `"`+key+`":"`+strings.Repeat("x", 12<<20)+`","slides"`)
+	}
+	if err := owner.Checkpoint(t.Context()); err == nil || !strings.Contains(err.Error(), "too large") {
+		t.Errorf("got %v", err)
+	}
+	o.retitle(owner, "secret", "plan")
+	reader := o.join(o.Home("lee"))
+	must(reader.Sync(t.Context()))
+	if got, want := reader.Status().Position, owner.Status().Position; got != want {
+		t.Errorf("a joiner is at entry %d of %d", got.Q, want.Q)
+	}
+}

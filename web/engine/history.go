@@ -20,8 +20,12 @@ type history struct {
 }
 
 func (r *room) history(c *call, _ none) (history, error) {
+	return historyOf(func(config audit.Config) (*audit.Summary, error) { return r.Audit(c, config) })
+}
+
+func historyOf(replay func(audit.Config) (*audit.Summary, error)) (history, error) {
 	changes, latest := []*change{}, map[string]*change{}
-	summary, err := r.Audit(c, audit.Config{Record: func(record *audit.Record) error {
+	summary, err := replay(audit.Config{Record: func(record *audit.Record) error {
 		run := record.Who + "\n" + record.Target + "\n" + record.Reason
 		row := latest[run]
 		if row == nil || record.Time.Sub(row.Time) > historyGap {

@@ -2,7 +2,10 @@ package engine
 
 import (
 	"errors"
+	"strconv"
 	"testing"
+
+	"github.com/lanyard-sso/lanyard/replica/audit"
 )
 
 type emptyDatabase struct{ Database }
@@ -28,5 +31,17 @@ func TestTabsPastTheirLimit(t *testing.T) {
 		if _, err := r.takeSlot(free); errors.Is(err, errSlotsTaken) != (tab == 33) {
 			t.Errorf("tab %d: %v", tab, err)
 		}
+	}
+}
+
+func TestAHistoryPastItsLimit(t *testing.T) {
+	h, err := historyOf(func(config audit.Config) (_ *audit.Summary, err error) {
+		for i := range 2003 {
+			err = errors.Join(err, config.Record(&audit.Record{Target: strconv.Itoa(i)}))
+		}
+		return new(audit.Summary), err
+	})
+	if err != nil || len(h.Changes) != 2000 || h.Older != 3 || h.Changes[0].Target != "2002" {
+		t.Errorf("%d changes and %d older ones: %v", len(h.Changes), h.Older, err)
 	}
 }
