@@ -9,6 +9,8 @@ const (
 	readBuffer = 2 << 10
 	// maxRead is the most that one read takes, and so the least burst of bytes.
 	maxRead = 256 << 10
+	// partBytes is the size of the buffers that take a message of unknown size.
+	partBytes = 128 << 10
 	// maxWrite is the most that is copied together for one write.
 	maxWrite = 64 << 10
 	// headBytes is how much is kept of a message that is too large.

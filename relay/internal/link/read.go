@@ -52,42 +52,55 @@ func (c *Conn) Read(limit int64, budget *Budget) (Message, error) {
 	}
 }
 
-// readLarge also takes messages in fragments, whose size shows only at the end.
-func (c *Conn) readLarge(message *Message, sized bool, limit int64, budget *Budget) (err error) {
+// readLarge also takes messages in fragments, whose size shows only at the end. Those are
+// read in parts: a buffer that doubled would take several times what the message has leased.
+func (c *Conn) readLarge(message *Message, sized bool, limit int64, budget *Budget) error {
 	var text bytes.Buffer
-	readUpTo := func(n int64) error {
-		_, err := text.ReadFrom(io.LimitReader(&c.reader, n-int64(text.Len())))
-		return atEnd(err)
-	}
-	if err := readUpTo(SmallMessage + 1); err != nil {
+	size, err := c.readInto(&text, SmallMessage+1)
+	if err != nil {
 		return err
 	}
 	most := limit
 	if sized {
 		most = message.Size
 	}
-	if text.Len() > SmallMessage && most <= limit {
-		if budget != nil {
-			c.waiting.Store(0)
-			if message.Lease, err = budget.Take(c.ctx, most); err != nil {
-				return err
-			}
-			c.waitFrom(TransferTime(most))
-			if sized {
-				text.Grow(int(most) - text.Len() + bytes.MinRead)
-			}
-		}
-		if err := readUpTo(limit + 1); err != nil {
+	parts, more := [][]byte{text.Bytes()}, size > SmallMessage && most <= limit
+	if more && budget != nil {
+		c.waiting.Store(0)
+		if message.Lease, err = budget.Take(c.ctx, most); err != nil {
 			return err
 		}
+		c.waitFrom(TransferTime(most))
+	}
+	if more && sized {
+		text.Grow(int(most-size) + bytes.MinRead)
+		_, err = c.readInto(&text, most-size)
+		parts[0], size, more = text.Bytes(), int64(text.Len()), false
+	}
+	for more && size <= limit && err == nil {
+		part := bytes.NewBuffer(make([]byte, 0, partBytes))
+		_, err = c.readInto(part, partBytes-bytes.MinRead)
+		parts, size, more = append(parts, part.Bytes()), size+int64(part.Len()), part.Len() == partBytes-bytes.MinRead
+	}
+	if err != nil {
+		return err
 	}
 	skipped, err := io.Copy(io.Discard, &c.reader)
-	message.Text, message.Size = text.Bytes(), int64(text.Len())+skipped
+	message.Text, message.Size = parts[0], size+skipped
 	if message.TooLarge = message.Size > limit; message.TooLarge {
-		message.Text = bytes.Clone(message.Text[:min(headBytes, text.Len())])
+		message.Text = bytes.Clone(message.Text[:min(headBytes, len(message.Text))])
+	} else if len(parts) > 1 {
+		message.Text = bytes.Join(parts, nil)
 	}
 	message.Lease.shrink(message.Size)
 	return atEnd(err)
+}
+
+// readInto adds at most n bytes of the message. It grows a buffer that has less than
+// bytes.MinRead to spare after them.
+func (c *Conn) readInto(text *bytes.Buffer, n int64) (int64, error) {
+	n, err := text.ReadFrom(io.LimitReader(&c.reader, n))
+	return n, atEnd(err)
 }
 
 // atEnd forgives a read of a message that had just ended.
