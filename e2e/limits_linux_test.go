@@ -22,7 +22,7 @@ import (
 )
 
 const (
-	// memoryCap is RLIMIT_DATA, of which an idle process takes about 100 MiB in address space.
+	// memoryCap is RLIMIT_DATA, of which an idle process takes up to 155 MiB in address space.
 	memoryCap = 384 << 20
 	// farPast is more than any process here can hold.
 	farPast = 1 << 30
