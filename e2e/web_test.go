@@ -251,6 +251,17 @@ func TestAFileChoosesNoRelayAndMakesEachEditOnce(t *testing.T) {
 	if f.sync().exits(0); f.text(visionSlide) != "Hers" || f.text(budgetSlide) != "More" {
 		t.Errorf("the room has %q and %q", f.text(visionSlide), f.text(budgetSlide))
 	}
+
+	// He takes back one of three edits, which another window's save would look like too.
+	d := his.deck()
+	d.Title = "Retitled"
+	his.save(string(must(json.Marshal(d))))
+	for _, text := range []string{"More", budgetText} {
+		tab.visit(o.url + "/app/")
+		tab.choose(his.write(budgetSlide, text).path(his.name))
+		tab.sees("#status", "Saved")
+	}
+	tab.sees("#toasts", "they stay in the room")
 }
 
 func TestADocumentCannotRunOrLoadAnything(t *testing.T) {

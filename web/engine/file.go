@@ -143,6 +143,10 @@ func (r *room) merge(ctx context.Context, mine []byte, savedAt wire.Position) ([
 	if err != nil {
 		return nil, err
 	}
+	// It may as well be another window's save, and nothing but the room holds those edits.
+	if rebase.Undoes(base, earlier.Content, mine) {
+		r.notice(client.Notice{Warning: "this file lacks some edits of the one that you opened before, and they stay in the room: if you undid them, undo them here too"})
+	}
 	var conflicts []rebase.Conflict
 	edited, err := r.Edit(ctx, func(theirs []byte) (merged []byte, err error) {
 		merged, conflicts, err = rebase.MergeAgain(base, earlier.Content, mine, theirs)
