@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"maps"
 	"slices"
 
 	"gorm.io/gorm"
@@ -17,7 +18,16 @@ func crowdOf(v store.View, g store.Grant) (store.Crowd, error) {
 	case store.GrantGroup:
 		return store.GroupCrowd(v, g.Provider, g.Name)
 	}
-	return store.Few(namedBy(g)), nil
+	return individuals(g.Kind, g.Provider, g.Name), nil
+}
+
+// individuals is whom grants to addresses, or to people, name. With one list in place of
+// a condition for each, PostgreSQL does not try each on every row.
+func individuals(kind store.GrantKind, provider string, names ...string) store.Crowd {
+	if kind == store.GrantEmail {
+		return store.Few(gorm.Expr("email IN ? AND email_verified AND provider = ?", names, provider))
+	}
+	return store.Few(gorm.Expr("id IN ?", names))
 }
 
 func sameSubject(a, b store.Grant) bool {
@@ -78,8 +88,8 @@ func otherCrowds(v store.View, subject store.Grant, grants []store.Grant) (crowd
 	type alike struct {
 		access   certs.Access
 		provider string
-		groups   []string
-		people   []store.Crowd
+		// names has the groups, addresses and people, by the kind of grant.
+		names map[store.GrantKind][]string
 	}
 	var all []alike
 	for _, g := range grants {
@@ -93,24 +103,27 @@ func otherCrowds(v store.View, subject store.Grant, grants []store.Grant) (crowd
 		}
 		i := slices.IndexFunc(all, func(a alike) bool { return a.provider == g.Provider && same(a.access, accessOf(g)) })
 		if i < 0 && crowd.Size == 0 {
-			i, all = len(all), append(all, alike{access: accessOf(g), provider: g.Provider})
+			i, all = len(all), append(all, alike{access: accessOf(g), provider: g.Provider, names: map[store.GrantKind][]string{}})
 		}
 		switch {
 		case len(all)+len(crowds) > maxPreviewCrowds:
 			return nil, ErrNoPreview
 		case crowd.Size > 0:
 			crowds = append(crowds, crowd)
-		case g.Kind == store.GrantGroup:
-			all[i].groups = append(all[i].groups, g.Name)
 		default:
-			all[i].people = append(all[i].people, crowd)
+			all[i].names[g.Kind] = append(all[i].names[g.Kind], g.Name)
 		}
 	}
 	for _, a := range all {
-		if a.groups != nil {
-			a.people = append(a.people, store.SmallGroups(a.provider, a.groups))
+		var parts []store.Crowd
+		for _, kind := range slices.Sorted(maps.Keys(a.names)) {
+			if kind == store.GrantGroup {
+				parts = append(parts, store.SmallGroups(a.provider, a.names[kind]))
+			} else {
+				parts = append(parts, individuals(kind, a.provider, a.names[kind]...))
+			}
 		}
-		crowds = append(crowds, store.Few(store.InAny(a.people)))
+		crowds = append(crowds, store.Few(store.InAny(parts)))
 	}
 	return crowds, nil
 }

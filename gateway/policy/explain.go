@@ -4,9 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"gorm.io/gorm"
-	"gorm.io/gorm/clause"
-
 	"github.com/lanyard-sso/lanyard/certs"
 	"github.com/lanyard-sso/lanyard/gateway/store"
 	"github.com/lanyard-sso/lanyard/wire"
@@ -86,16 +83,3 @@ func (s *Service) Preview(v store.View, room string, request wire.Grant, named i
 }
 
 func same(a, b certs.Access) bool { return a.Within(b) && b.Within(a) }
-
-// namedBy is the condition on `people` for those whom a grant names.
-func namedBy(g store.Grant) clause.Expr {
-	switch g.Kind {
-	case store.GrantGroup:
-		return store.InGroup(g.Provider, g.Name)
-	case store.GrantEmail:
-		return gorm.Expr("email = ? AND email_verified AND provider = ?", g.Name, g.Provider)
-	case store.GrantPerson:
-		return gorm.Expr("id = ?", g.Name)
-	}
-	return gorm.Expr("provider = ?", g.Provider)
-}
