@@ -17,6 +17,17 @@ import { createGunzip } from 'node:zlib'
  * @property {() => void} free
  */
 
+// Node counts WebAssembly's memory nowhere, so each library's is noted as it loads.
+/** @type {WebAssembly.Memory[]} */
+const memories = []
+WebAssembly.Instance = class extends WebAssembly.Instance {
+  /** @param {WebAssembly.Module} module @param {WebAssembly.Imports} [imports] */
+  constructor (module, imports) {
+    super(module, imports)
+    memories.push(...Object.values(this.exports).filter(value => value instanceof WebAssembly.Memory))
+  }
+}
+
 const [name, path] = process.argv.slice(-2)
 const imported = await import(name)
 const library = imported.default ?? imported
@@ -106,10 +117,10 @@ function heapMiB () {
   globalThis.gc?.()
   globalThis.gc?.()
   const { heapUsed, external } = process.memoryUsage()
-  return (heapUsed + external) / 2 ** 20
+  return memories.reduce((sum, memory) => sum + memory.buffer.byteLength, heapUsed + external) / 2 ** 20
 }
 
-// WebAssembly memory counts as external. It never shrinks, so documents are weighed before any is freed.
+// WebAssembly's memory never shrinks, so documents are weighed before any is freed.
 await setTimeout(100) // lets go of the streams
 const empty = heapMiB()
 const start = cpuTime()
