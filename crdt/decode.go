@@ -24,6 +24,31 @@ func DecodeOps(data []byte) ([]Op, error) {
 	return decodeCompact(string(list))
 }
 
+// DecodeBentoOps is [DecodeOps] for ops that a Bento editor made. Like Bento it passes
+// over the fields that it does not know, which later editors add as hints.
+func DecodeBentoOps(data []byte) ([]Op, error) {
+	ops, err := DecodeOps(data)
+	for i := range ops {
+		if ops[i].typ != opMalformed {
+			continue
+		}
+		var known jsonv.Object
+		for key, value := range jsonv.Value(ops[i].extra.raw).Members() {
+			if isField(key) {
+				known.Add(key, value)
+			}
+		}
+		ops[i].decode(known.Value())
+	}
+	return ops, err
+}
+
+func isField(key string) bool {
+	var op Op
+	op.decodeField(key, jsonv.Null)
+	return op.has != 0 || key == "a" || key == "s" || key == "l" || key == "op"
+}
+
 var errNotOps = errors.New("ops: not a JSON array of objects")
 
 // decodeCompact reads an unchecked array that has no white space between its items.

@@ -16,3 +16,14 @@ func TestABatchOfEmptyObjectsIsRefusedWhole(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyBentosOpsMayHaveUnknownFields(t *testing.T) {
+	const plain = `[{"a":"zed","s":1,"l":1,"op":"set","k":"title","v":1}]`
+	hinted := []byte(strings.Replace(plain, "}", `,"pr":[0,""]}`, 1))
+	if got := EncodeOps(must(DecodeBentoOps(hinted))); string(got) != plain {
+		t.Errorf("got %s", got)
+	}
+	if must(DecodeOps(hinted))[0].Name() != "" || must(DecodeBentoOps([]byte(strings.Replace(plain, `"title"`, "7", 1))))[0].Name() != "" {
+		t.Error("a malformed op was read")
+	}
+}

@@ -73,7 +73,7 @@ func (r resumer) onNode(read func(path, jsonv.Value) error) func(string, jsonv.V
 
 // stamp also keeps the clock ahead of every stamp, so that later edits win.
 func (r resumer) stamp(v jsonv.Value) (stamp, error) {
-	s, ok := parseStamp(v)
+	s, _, ok := cutStamp(v) // Later editors add hints, which order nothing.
 	if !ok {
 		return stamp{}, errEntry
 	}
@@ -138,7 +138,7 @@ func (r resumer) readRegister(name string, v jsonv.Value) error {
 	}
 	if !n.lives() {
 		stashed := r.stash.get(key).Get(property)
-		if stashed.Get("r") != v {
+		if stashedAt, _, _ := cutStamp(stashed.Get("r")); stashedAt != at {
 			return nil // Without its value the stamp would pass for a removal.
 		}
 		value = stashed.Get("v")

@@ -41,17 +41,23 @@ func (s stamp) value() jsonv.Value {
 	return "[" + number(s.l) + "," + jsonv.Quote(s.a) + "]"
 }
 
-func parseStamp(v jsonv.Value) (s stamp, ok bool) {
+func parseStamp(v jsonv.Value) (stamp, bool) {
+	s, rest, ok := cutStamp(v)
+	return s, ok && rest == "]"
+}
+
+// cutStamp reads the first two items of an array, and returns the text after them.
+func cutStamp(v jsonv.Value) (s stamp, rest string, ok bool) {
 	if !v.IsArray() {
-		return s, false
+		return s, "", false
 	}
 	first, rest := jsonv.Cut(string(v[1:]))
 	if s.l, ok = first.Uint(); !ok || len(rest) < 2 {
-		return s, false
+		return s, "", false
 	}
 	second, rest := jsonv.Cut(rest[1:])
 	s.a, ok = second.Unquote()
-	return s, ok && rest == "]"
+	return s, rest, ok
 }
 
 func number(n uint64) jsonv.Value { return jsonv.Value(strconv.FormatUint(n, 10)) }

@@ -20,7 +20,7 @@ import (
 )
 
 // bentoDeck has every property that the real app needs to draw it.
-const bentoDeck = `{"format":"bento/slides","version":1,"docId":"harbour-plan","title":"Harbour plan",
+const bentoDeck = `{"$schema":"https://bento.page/schema/slides.json","format":"bento/slides","version":1,"docId":"harbour-plan","title":"Harbour plan",
 "size":{"width":1280,"height":720},"theme":{"background":"#FFFFFF","color":"#1E2A3A","accent":"#F7A600","fontFamily":"sans-serif"},
 "slides":[{"id":"s1","background":"#FFFFFF","transition":"fade","notes":"","elements":[
 {"id":"title","type":"text","x":80,"y":40,"w":1100,"h":100,"rotation":0,"opacity":1,"html":"Harbour plan","fontSize":56,

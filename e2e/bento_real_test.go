@@ -79,7 +79,7 @@ func TestRealBentoUnderItsPolicyAndOffline(t *testing.T) {
 	}))
 	defer outside.Close()
 	program := deflated("parent.ran = 1")
-	tab.run(`const program = %s, outside = %s, loader = [...document.scripts].find(s => s.text.includes('DecompressionStream'));
+	tab.run(`const program = %s, outside = %s, loader = [...document.scripts].find(s => !s.type && s.text.includes('bento-rt'));
 		const frame = document.createElement('iframe');
 		frame.srcdoc = '<p id=bento-rt-css>' + program + '<p id=bento-rt>' + program + '</p>' + loader.outerHTML;
 		document.body.append(frame);
@@ -132,7 +132,7 @@ func TestRealBentoWithItsStarterDeck(t *testing.T) {
 	eventually(t, "the tab asks for the password", func() bool { return askTab[bool](tab, `!!document.querySelector('.ed-pwgate')`) })
 	tab.run(`window.blocked = []; addEventListener('securitypolicyviolation', e => blocked.push(e.effectiveDirective + ' ' + e.blockedURI));
 		document.querySelector('.ed-pwgate input').value = %s; document.querySelector('.ed-pwgate button').click()`, password)
-	eventually(t, "it is connected", func() bool { return askTab[bool](tab, `!!window.bento`) && tab.connected() })
+	eventually(t, "it is connected", func() bool { return askTab[bool](tab, `!!window.bento?.sync`) && tab.connected() })
 	tab.picture("starter")
 	tab.do(chromedp.KeyEvent(kb.F5), chromedp.Sleep(time.Second), chromedp.KeyEvent(kb.ArrowRight), chromedp.Sleep(2*time.Second))
 	tab.picture("presenting")

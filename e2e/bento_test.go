@@ -96,7 +96,7 @@ func workThroughBridges(t *testing.T, o *org, app bentoApp) {
 		t.Fatalf("the edits were not simultaneous: %s; %s", seen.costs(), seen.comments())
 	}
 	comments := ben.Name + ": Looks fine; " + cleo.Name + ": Who pays?"
-	converge(t, harbour.costs, "four June", owner)
+	converge(t, harbour.comments, comments, owner)
 	release()
 	converge(t, harbour.comments, comments, all...)
 	converge(t, harbour.costs, "four June", all...)

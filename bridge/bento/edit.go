@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -21,9 +22,12 @@ import (
 // document that the editor had, so a whole list of comments or rows takes nothing
 // away that the user has not seen.
 func (t *tab) takeOps(ctx context.Context, encoded []byte) error {
-	ops, err := crdt.DecodeOps(encoded)
+	ops, err := crdt.DecodeBentoOps(encoded)
 	if err != nil {
 		return err
+	}
+	if slices.ContainsFunc(ops, func(op crdt.Op) bool { return op.Name() == "" }) {
+		return errors.New("this version of Bento made a kind of edit that Lanyard does not know")
 	}
 	steps, err := t.mirror.receive(ops)
 	for _, s := range steps {

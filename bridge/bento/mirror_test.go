@@ -119,3 +119,11 @@ func TestAMemberChoosesOnlyTheirPlace(t *testing.T) {
 		t.Errorf("%+v", got)
 	}
 }
+
+func TestAnEditOfAnUnknownKindIsNotPassedOver(t *testing.T) {
+	editor := tab{mirror: must(newMirror(deckWith(nil)))}
+	err := editor.takeOps(t.Context(), []byte(`[{"a":"zed","s":1,"l":1,"op":"paint"}]`))
+	if err == nil || !strings.Contains(err.Error(), "kind of edit") {
+		t.Error(err)
+	}
+}

@@ -28,7 +28,7 @@ func FuzzTab(f *testing.F) {
 	theirs := []byte(strings.NewReplacer("two", "too", `"x"`, `"w"`).Replace(room))
 
 	f.Fuzz(func(t *testing.T, text []byte) {
-		if ops, err := crdt.DecodeOps(text); err == nil {
+		if ops, err := crdt.DecodeBentoOps(text); err == nil {
 			m, content := must(newMirror([]byte(room))), outline.Cut(theirs, nil)
 			m.editor = "zed"
 			must(m.show(content))

@@ -52,6 +52,8 @@ type Peer struct {
 	key    *certs.PrivateKey
 	actor  string
 	name   string
+	// own is the properties that this copy keeps whatever a snapshot lacks.
+	own jsonv.Value
 	// life ends with the connection, and its cause says why.
 	life context.Context
 	end  context.CancelCauseFunc
@@ -109,7 +111,7 @@ func connect(ctx context.Context, config Config) (*Peer, error) {
 		return nil, fmt.Errorf("cannot join the room at %s: %w", config.Collab.relay(), withoutURL(err))
 	}
 	p := &Peer{
-		collab: config.Collab, conn: conn, key: key, name: cmp.Or(config.Name, "Lanyard"),
+		collab: config.Collab, conn: conn, key: key, name: cmp.Or(config.Name, "Lanyard"), own: ownProperties(config.Document),
 		// With a digit in front, the seed of a text edit beats this actor's sets.
 		actor:   "0" + strings.ToLower(rand.Text()[:11]),
 		answers: make(chan *wire.BentoMessage, 1), ready: make(chan struct{}), changed: make(chan struct{}),

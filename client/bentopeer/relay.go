@@ -105,7 +105,7 @@ func (p *Peer) handle(frame Frame, message *wire.BentoMessage) {
 }
 
 func (p *Peer) takeOps(frame Frame) []Frame {
-	ops, err := crdt.DecodeOps(frame.Ops)
+	ops, err := crdt.DecodeBentoOps(frame.Ops)
 	if err != nil {
 		return nil
 	}
@@ -125,7 +125,7 @@ func (p *Peer) takeSnapshot(frame Frame, stored bool) {
 	document, err := jsonv.Parse(string(frame.Document))
 	var theirs *crdt.Doc
 	if err == nil {
-		theirs, err = crdt.Resume(p.setApart([]byte(document)), frame.State)
+		theirs, err = crdt.Resume(p.setApart([]byte(complete(document, p.own))), frame.State)
 	}
 	switch {
 	case err != nil:

@@ -170,7 +170,7 @@ func (s *session) join(ctx context.Context, file *docfile.File, known []byte) (f
 	if err != nil {
 		return nil, nil, err
 	}
-	p, err := connect(ctx, Config{Collab: collab, Device: s.dev})
+	p, err := connect(ctx, Config{Collab: collab, Document: file.Document(), Device: s.dev})
 	if err != nil {
 		return nil, nil, err
 	}
