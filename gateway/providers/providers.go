@@ -50,15 +50,12 @@ type Registry struct {
 func Open(ctx context.Context, st *store.Store, log *events.Log, env idp.Env, file []idp.Config) (*Registry, error) {
 	env.Replay = st
 	r := &Registry{store: st, events: log, env: env, built: map[string]*Provider{}}
-	if err := st.Write(ctx, func(tx *store.Tx) error { return r.handOverSharedSAMLKey(tx, file) }); err != nil {
+	if err := st.Write(ctx, func(tx *store.Tx) error { return r.prepareSAMLKeys(tx, file) }); err != nil {
 		return nil, err
 	}
 	for _, config := range file {
 		if r.fromFile(config.Name) != nil {
 			return nil, fmt.Errorf("two providers are named %q", config.Name)
-		}
-		if err := st.Write(ctx, func(tx *store.Tx) error { return ensureSAMLKey(tx, config) }); err != nil {
-			return nil, err
 		}
 		p, err := r.build(st.Read(ctx), config)
 		if err != nil {

@@ -16,6 +16,19 @@ const sharedSAMLKey = "SAML key v1"
 // AES-CBC ciphertext as its own, and read it from how the gateway answers.
 func samlKeyOf(provider string) string { return sharedSAMLKey + " for " + provider }
 
+// prepareSAMLKeys sees that each of the file's SAML providers has a key.
+func (r *Registry) prepareSAMLKeys(tx *store.Tx, file []idp.Config) error {
+	if err := r.handOverSharedSAMLKey(tx, file); err != nil {
+		return err
+	}
+	for _, config := range file {
+		if err := ensureSAMLKey(tx, config); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // ensureSAMLKey makes a key only for a SAML provider, as RSA keys are slow to make.
 func ensureSAMLKey(tx *store.Tx, config idp.Config) error {
 	if config.SAML == nil {
