@@ -30,7 +30,7 @@ func complete(snapshot, own jsonv.Value) jsonv.Value {
 		whole.Add(key, value)
 	}
 	for key, value := range snapshot.Members() {
-		if own.Get(key) == "" {
+		if !slices.Contains(ownKeys, key) || own.Get(key) == "" { // Get scans all of own.
 			whole.Add(key, value)
 		}
 	}
