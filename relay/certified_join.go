@@ -113,8 +113,7 @@ func (s *socket) sendLog(join *wire.Join) (live bool, err error) {
 		}
 	}
 	ready := func(at wire.Position, state *store.State, ticket string) []byte {
-		message := wire.Message{Control: wire.CtlReady, At: at, Tail: state.Tail(), Ticket: ticket,
-			T: timeOf(state, s.relay.now())}
+		message := wire.Message{Control: wire.CtlReady, At: at, Tail: state.Tail(), Ticket: ticket, T: timeOf(state, s.relay.now())}
 		return message.Encode()
 	}
 	if join.Until == 0 {
